@@ -1,0 +1,28 @@
+"""Learn and predict drift at sea from gridded fields and drifters."""
+
+from importlib import import_module
+from typing import Any
+
+from driftnet.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "load_model", "open_fields", "open_tracks", "score", "simulate"]
+
+# Imported on first use, so that `driftnet --help` and the readers never wait for torch.
+_HOMES = {
+    "open_fields": "driftnet.io.fields",
+    "open_tracks": "driftnet.io.tracks",
+    "load_model": "driftnet.training.checkpoint",
+    "simulate": "driftnet.forecast.simulate",
+    "score": "driftnet.evaluation.score",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'driftnet' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

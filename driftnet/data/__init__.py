@@ -1,0 +1,1 @@
+"""Prepared stores, segments, splits, and the crossing from xarray to tensors."""

@@ -1,0 +1,1 @@
+"""The sphere, field sampling, time stepping and coasts. Needs torch only."""

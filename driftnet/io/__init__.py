@@ -1,0 +1,1 @@
+"""Files in and out: fields, tracks and downloads."""

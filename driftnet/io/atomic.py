@@ -1,0 +1,22 @@
+"""Writing a file or folder so that it is either whole or absent."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yield a path to write to; it becomes `path` only if the block ends without an error.
+
+    The draft lies in a hidden folder beside `path`, where no reader's glob finds it, even after a kill.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    drafts = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
+    try:
+        yield drafts / path.name
+        (drafts / path.name).replace(path)
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)

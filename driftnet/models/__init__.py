@@ -1,0 +1,1 @@
+"""Velocity models, one file each. Need torch only."""

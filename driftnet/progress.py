@@ -1,0 +1,31 @@
+"""Progress of long steps, on standard error."""
+
+from collections.abc import Iterable, Iterator
+from time import monotonic
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+
+LOG_EVERY_S = 10.0
+
+
+def note(message: str) -> None:
+    """Tell the user one line. It is plain text, so file names and ids are never read as markup."""
+    Console(stderr=True).print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Yield `items` under a bar in a terminal, or with a line every few seconds in a batch job's log."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        yield from track(items, description, total=total, console=console, transient=True)
+        return
+    last = monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        if monotonic() - last > LOG_EVERY_S:
+            note(f"{description}: {done}/{total}")
+            last = monotonic()

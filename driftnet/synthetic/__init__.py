@@ -1,0 +1,1 @@
+"""The twin ocean, and trajectories from Parcels."""
