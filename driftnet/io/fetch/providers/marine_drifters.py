@@ -1,0 +1,46 @@
+"""In-situ drifters of Copernicus Marine, as the toolbox's long table of one row a value."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from driftnet.io.fetch.faults import Fault, retrying
+from driftnet.io.fetch.fixes import parse_times, read_whole_csv, require_columns
+from driftnet.io.fetch.pieces import Piece
+from driftnet.io.fetch.providers.marine_toolbox import log_in, secrets, subset
+from driftnet.io.fetch.request import Box
+
+__all__ = ["download", "log_in", "secrets"]
+
+COLUMNS = ("variable", "platform_id", "time", "longitude", "latitude", "depth", "value", "value_qc")
+
+
+def download(piece: Piece, scratch: Path) -> pd.DataFrame:
+    parts = [
+        retrying(partial(_table, piece, box, scratch / f"reply{number}.csv"))
+        for number, box in enumerate(piece.box.split_at_180())
+    ]
+    if not (parts := [part for part in parts if len(part)]):
+        return pd.DataFrame()
+    table = pd.concat(parts)
+    require_columns(table, COLUMNS)
+    if not table["variable"].isin(piece.product.variables).all():
+        raise Fault(f"the reply holds {', '.join(table['variable'].unique())}, which was not asked for.")
+    return table.assign(time=parse_times(table["time"]))
+
+
+def _table(piece: Piece, box: Box, target: Path) -> pd.DataFrame:
+    # No depth is asked for: a value's depth is what shows whether the drogue was still on.
+    path = subset(
+        piece,
+        box,
+        target,
+        start_datetime=pd.Timestamp(piece.days.first).isoformat(),
+        end_datetime=pd.Timestamp(piece.days.stop).isoformat(),
+        file_format="csv",
+    )
+    # With no fix to give, the toolbox reports success and writes nothing or, before 2.4, a blank file.
+    if not path.exists() or (path.stat().st_size <= 2 and not path.read_bytes().strip()):
+        return pd.DataFrame()
+    return read_whole_csv(path, dtype={"platform_id": str})

@@ -1,0 +1,37 @@
+"""Keeping credentials out of messages and logs, whatever a client or a server puts there."""
+
+import logging
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+# Signed links and the Copernicus user name travel in query strings; proxy logins precede the host.
+QUERY = re.compile(r"\?[^\s'\"=]+=[^\s'\"]*")
+USER_INFO = re.compile(r"(?<=://)[^\s/]+@")
+
+
+def redacted(text: str, secrets: Collection[str]) -> str:
+    spellings = {spell(secret) for secret in secrets if secret for spell in (str, quote, quote_plus)}
+    for spelling in sorted(spellings, key=len, reverse=True):
+        text = text.replace(spelling, "***")
+    return USER_INFO.sub("", QUERY.sub("", text))
+
+
+@contextmanager
+def redacted_logs(secrets: Collection[str]) -> Iterator[None]:
+    """Redact every log record made in the block. The clients log through many loggers, so none is named."""
+    make_record = logging.getLogRecordFactory()
+
+    def make_redacted(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make_record(*args, **kwargs)
+        record.msg, record.args = redacted(logging.Formatter().format(record), secrets), None
+        record.exc_info = record.exc_text = record.stack_info = None
+        return record
+
+    logging.setLogRecordFactory(make_redacted)
+    try:
+        yield
+    finally:
+        logging.setLogRecordFactory(make_record)
