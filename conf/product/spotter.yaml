@@ -7,4 +7,4 @@ datasets:
 variables: [significantWaveHeight]
 step: 1h
 file_mb: 511
-terms: Sofar's data access agreement, at https://sofar-spotter-archive.s3.amazonaws.com/index.html (no account)
+terms: Sofar Data Access Agreement, linked from https://github.com/sofarocean/spotter-data-archive (no account)

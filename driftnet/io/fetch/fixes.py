@@ -54,6 +54,8 @@ def checked_fixes(table: pd.DataFrame, piece: Piece) -> pd.DataFrame:
             f"the reply runs from {table['time'].min()} to {table['time'].max()}, which was not asked for."
         )
     placed = table.dropna(subset=["longitude", "latitude"])
+    if not all(pd.api.types.is_numeric_dtype(placed[name]) for name in ("longitude", "latitude")):
+        raise Fault("the reply's positions are not numbers.")
     if not piece.box.widened(EDGE_TOLERANCE_DEG).contains(placed["longitude"], placed["latitude"]).all():
         raise Fault(f"the reply holds positions outside {piece.box}.")
     # Midnight at the end belongs to the next piece; a fix on 180° comes in both halves of a split box.

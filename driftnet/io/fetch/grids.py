@@ -178,12 +178,16 @@ def _stamped(grid: xr.Dataset, piece: Piece) -> xr.Dataset:
 def _save(grid: xr.Dataset, piece: Piece, path: Path) -> None:
     grid = grid.transpose("time", ..., "latitude", "longitude")
     clock = {"units": "seconds since 1970-01-01", "calendar": "standard", "dtype": "int64"}
-    encoding = {name: dict(clock) for name in ("time", "time_bnds") if name in grid.variables}
+    encoding: dict[str, dict[str, object]] = {
+        name: dict(clock) for name in ("time", "time_bnds") if name in grid.variables
+    }
     for name in piece.product.variables:
         variable = grid[name]
         # One frame a chunk: readers take a few days at a time.
         chunks = (1,) * (variable.ndim - 2) + variable.shape[-2:]
         packing = {key: variable.encoding[key] for key in PACKING if key in variable.encoding}
+        if "missing_value" in variable.encoding:
+            packing.setdefault("_FillValue", variable.encoding["missing_value"])
         encoding[name] = packing | {"zlib": True, "complevel": 1, "chunksizes": chunks}
     provenance = {"driftnet_dataset": piece.dataset.id, "driftnet_terms": piece.product.terms}
     grid.drop_encoding().assign_attrs(provenance).to_netcdf(path, engine="netcdf4", encoding=encoding)

@@ -4,12 +4,15 @@ import logging
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 # Signed links and the Copernicus user name travel in query strings; proxy logins precede the host.
 QUERY = re.compile(r"\?[^\s'\"=]+=[^\s'\"]*")
 USER_INFO = re.compile(r"(?<=://)[^\s/]+@")
+
+_running: list[Collection[str]] = []
 
 
 def redacted(text: str, secrets: Collection[str]) -> str:
@@ -22,16 +25,25 @@ def redacted(text: str, secrets: Collection[str]) -> str:
 @contextmanager
 def redacted_logs(secrets: Collection[str]) -> Iterator[None]:
     """Redact every log record made in the block. The clients log through many loggers, so none is named."""
+    _hook_logging()
+    _running.append(secrets)
+    try:
+        yield
+    finally:
+        _running.remove(secrets)
+
+
+@cache
+def _hook_logging() -> None:
+    # Left in place, and idle between fetches: two threads could not each put the old factory back.
     make_record = logging.getLogRecordFactory()
 
     def make_redacted(*args: Any, **kwargs: Any) -> logging.LogRecord:
         record = make_record(*args, **kwargs)
-        record.msg, record.args = redacted(logging.Formatter().format(record), secrets), None
-        record.exc_info = record.exc_text = record.stack_info = None
+        if _running:
+            secrets = [secret for each in _running for secret in each]
+            record.msg, record.args = redacted(logging.Formatter().format(record), secrets), ()
+            record.exc_info = record.exc_text = record.stack_info = None
         return record
 
     logging.setLogRecordFactory(make_redacted)
-    try:
-        yield
-    finally:
-        logging.setLogRecordFactory(make_record)

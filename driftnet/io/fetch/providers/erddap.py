@@ -1,5 +1,6 @@
 """Drifter tables on an ERDDAP server, such as the Global Drifter Program's."""
 
+import re
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -14,6 +15,8 @@ from driftnet.io.fetch.request import Box
 
 # An empty result has status 404, as an unknown dataset has. Only these words tell them apart.
 NOTHING_MATCHED = "produced no matching results"
+# Days beyond the dataset's end match nothing either, but they may once it is extended.
+NOT_COVERED = re.compile(r"time\W[^()]*actual_range")
 
 
 def secrets(piece: Piece) -> list[str]:
@@ -34,7 +37,8 @@ def _table(piece: Piece, box: Box, path: Path) -> pd.DataFrame:
     columns = list(dict.fromkeys([*piece.product.variables, "time", "longitude", "latitude"]))
     url = _query(piece, box, columns)
     with web.session() as session, web.opened(session, url) as response:
-        if response.status_code == 404 and NOTHING_MATCHED in response.text:
+        words = response.text if response.status_code == 404 else ""
+        if NOTHING_MATCHED in words and not NOT_COVERED.search(words):
             return pd.DataFrame()
         web.check_status(response, url)
         web.save(response, path)
@@ -45,7 +49,8 @@ def _table(piece: Piece, box: Box, path: Path) -> pd.DataFrame:
     table = read_whole_csv(path, skiprows=[1], dtype={columns[0]: str})
     require_columns(table, columns)
     units = pd.read_csv(path, nrows=1).iloc[0]
-    return table.assign(**{name: parse_times(table[name]) for name in columns if units[name] == "UTC"})
+    dates = [name for name in columns if name == "time" or units[name] == "UTC"]
+    return table.assign(**{name: parse_times(table[name]) for name in dates})
 
 
 def _query(piece: Piece, box: Box, columns: list[str]) -> str:

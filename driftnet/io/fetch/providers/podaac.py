@@ -93,7 +93,7 @@ def _day(session: Any, piece: Piece, day: date, path: Path) -> xr.Dataset | None
         "longitude": box.contains(grid["longitude"].values, box.south),
         "latitude": box.contains(box.west, grid["latitude"].values),
     }
-    return grid.isel(inside)
+    return grid.isel(inside).drop_encoding()
 
 
 def _printed_times(time: xr.DataArray) -> pd.DatetimeIndex:
