@@ -1,0 +1,103 @@
+"""One quantity of one product, read piece by piece onto any lattice and clock."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+
+from driftnet.data.clock import Clock
+from driftnet.data.lattice import Axis, Lattice
+from driftnet.data.regrid import Brackets, nearest, regrid
+from driftnet.data.times import spell
+from driftnet.errors import InputError
+
+SCALARS = ("ssh", "sst")
+VECTORS = ("ssc", "geo", "ekman", "stokes", "wind", "stress")
+# The first of these that is at hand says where land is.
+MASK_ORDER = ("ssc", "geo", "ssh", "sst")
+
+
+def variables_of(quantity: str) -> list[str]:
+    return [quantity] if quantity in SCALARS else [f"{quantity}_u", f"{quantity}_v"]
+
+
+def quantities_in(fields: xr.Dataset) -> list[str]:
+    return [q for q in VECTORS + SCALARS if set(variables_of(q)) <= set(fields.data_vars)]
+
+
+def as_variables(quantity: str, values: np.ndarray) -> dict[str, tuple[tuple[str, ...], np.ndarray]]:
+    """Dataset variables from an array on (time, channel, lat, lon)."""
+    return {name: (("time", "lat", "lon"), values[:, i]) for i, name in enumerate(variables_of(quantity))}
+
+
+class Source:
+    def __init__(self, fields: xr.Dataset, quantity: str, product: str = "") -> None:
+        self.quantity, self.product = quantity, product
+        self.data = fields[variables_of(quantity)]
+        self.label = f"{quantity} in {fields.attrs.get('source', product or 'the fields')}"
+        self.lon, self.lat = fields.lon.to_numpy(), fields.lat.to_numpy()
+        if min(len(self.lon), len(self.lat)) < 2:
+            raise InputError(f"{self.label} has a single longitude or latitude. Give a larger box.")
+        self.lattice = Lattice(Axis.through(self.lon, may_wrap=True), Axis.through(self.lat))
+        self.clock = Clock(fields.time.to_numpy(), fields.attrs.get("mean_window_s", 0.0))
+
+    @property
+    def name(self) -> str:
+        return f"{self.product}.{self.quantity}" if self.product else self.quantity
+
+    def require(self, start: np.ndarray, end: np.ndarray) -> None:
+        """Refuse runs that the clock does not cover."""
+        for run in np.flatnonzero(~self.clock.covers(start, end))[:1]:
+            raise self.refusal(self.clock.lack(start[run], end[run]), start[run], end[run])
+
+    def refusal(self, lack: str, start: np.datetime64, end: np.datetime64) -> InputError:
+        return InputError(
+            f"{self.label} {lack}, but a run needs it from {spell(start)} to {spell(end)}. "
+            "Add the missing data, or change the time or the duration."
+        )
+
+    def read(self, lattice: Lattice, frames: np.ndarray) -> np.ndarray:
+        """Frames by index, on (time, channel, lat, lon). Only what the lattice needs is read."""
+        return regrid(*self._block(lattice, frames))
+
+    def land(self, lattice: Lattice, start: np.datetime64, end: np.datetime64) -> np.ndarray:
+        """Whether the nearest node is NaN at both ends of a span and of the record, on (lat, lon).
+
+        NaNs that come and go are missing data, not land.
+        """
+        frames = {0, *self.clock.frames[self.clock.around(start, end)][[0, -1]], len(self.clock.stamps) - 1}
+        land = np.ones(lattice.size[::-1], bool)
+        for frame in sorted(frames):
+            if land.any():
+                land &= np.isnan(nearest(*self._block(lattice, np.array([frame])))[0]).any(axis=0)
+        return land
+
+    def read_at(self, lattice: Lattice, times: np.ndarray, window: np.timedelta64) -> np.ndarray:
+        """Frames at other `times`, which are `window` apart; NaN where there is no data."""
+        knots, weights = self.clock.weights(times, window)
+        block, rows, columns = self._block(lattice, self.clock.frames[knots])
+        frames = np.full((len(times), *block.shape[1:]), np.nan, block.dtype)
+        for frame, weight in zip(frames, weights.astype(block.dtype), strict=True):
+            if weight.any():
+                frame[:] = np.tensordot(weight[weight > 0], block[weight > 0], axes=1)
+        return regrid(frames, rows, columns)
+
+    def is_empty(self, frame: int) -> bool:
+        """Whether a variable is NaN at every node of a frame."""
+        return any(np.isnan(variable[frame].to_numpy()).all() for variable in self.data.values())
+
+    def _block(self, lattice: Lattice, frames: np.ndarray) -> tuple[np.ndarray, Brackets, Brackets]:
+        rows = Brackets.of(self.lat, lattice.lat.nodes)
+        columns = Brackets.of(self.lon, lattice.near(self.lattice.centre).lon.nodes, self.lattice.lon.periodic)
+        (lat,), lons, time = rows.runs(), columns.runs(), slice(frames[0], frames[-1] + 1)
+        parts = [self.data.isel(time=time, lat=lat, lon=lon).compute().values() for lon in lons]
+        block = np.concatenate([np.stack([v.to_numpy() for v in part], axis=1) for part in parts], axis=-1)
+        if len(frames) != len(block):
+            block = block[frames - frames[0]]
+        return block, rows.among([lat]), columns.among(lons)
+
+
+def mask_source(sources: Iterable[Source]) -> Source | None:
+    """The one source whose NaNs are land: the first current, else SSH, else SST."""
+    marine = [source for source in sources if source.quantity in MASK_ORDER]
+    return min(marine, key=lambda source: MASK_ORDER.index(source.quantity), default=None)

@@ -1,0 +1,28 @@
+"""The one crossing from arrays on lattices to tensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from driftnet.data.lattice import Box, Lattice
+from driftnet.dynamics.coast import Coast
+from driftnet.dynamics.field import Field, Grid
+
+
+def to_grid(lattices: Sequence[Lattice], meridian: float = 0.0) -> Grid:
+    """Longitudes count from `meridian`: near the particles, that keeps float32 sampling as exact at 179° as at 0°."""
+    origins = [[[lattice.lon.first - meridian], [lattice.lat.first]] for lattice in lattices]
+    return Grid(torch.tensor(origins, dtype=torch.float64), lattices[0].spacing, lattices[0].size)
+
+
+def to_field(windows: Sequence[np.ndarray], seconds: np.ndarray, grid: Grid) -> Field:
+    """`windows` are on (time, channel, lat, lon)."""
+    values = windows[0][None] if len(windows) == 1 else np.stack(windows)
+    return Field(torch.from_numpy(np.ascontiguousarray(values)), tuple(seconds.tolist()), grid)
+
+
+def to_coast(land: np.ndarray, grid: Grid, box: Box, meridian: float, device: torch.device) -> Coast:
+    corners = [[[box.west - meridian], [box.south]]], [[[box.east - meridian], [box.north]]]
+    low, high = torch.tensor(corners, dtype=torch.float64, device=device)
+    return Coast(torch.from_numpy(land)[None].to(device), grid.to(device), (low, high))

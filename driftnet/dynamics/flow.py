@@ -1,0 +1,41 @@
+"""What the integrator steps through: a velocity at any place and time, with a coast."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from driftnet.dynamics.coast import Coast
+from driftnet.dynamics.sampler import Sample, Time
+from driftnet.dynamics.sphere import Pairs
+
+Memory: TypeAlias = Float[Tensor, "batch state particle"] | None
+"""What each particle carries from its past, for a flow that depends on it."""
+
+
+class Flow(ABC):
+    """A model bound to the fields of some windows."""
+
+    dtype: torch.dtype
+    """The precision of velocities. Positions always add up in float64."""
+
+    @abstractmethod
+    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
+        """East and north velocity in m/s."""
+
+    @abstractmethod
+    def top_speed(self) -> float:
+        """About the greatest speed anywhere, in m/s."""
+
+    def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
+        """The memory for the next stretch of the track. It starts as None."""
+        return memory
+
+
+@dataclass(frozen=True)
+class Scene:
+    flow: Flow
+    coast: Coast

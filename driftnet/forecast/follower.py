@@ -1,0 +1,103 @@
+"""Loading the fields around a group of particles, and again whenever they near the edge of what is loaded."""
+
+import math
+
+import numpy as np
+import torch
+
+from driftnet.data.lattice import Box
+from driftnet.data.source import Source
+from driftnet.data.tensors import to_coast, to_field, to_grid
+from driftnet.data.times import SECOND, spell
+from driftnet.dynamics.field import Field
+from driftnet.dynamics.flow import Scene
+from driftnet.dynamics.schedule import Step
+from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
+from driftnet.forecast.forcing import Forcing
+
+LEG_FRAMES = 48
+LONGEST_LEG_S = 10 * 86400.0
+# Only a guess at how much to load: faster particles cause another load, never another result.
+USUAL_SPEED = 0.4
+
+
+def leg_seconds(forcing: Forcing, duration: float) -> float:
+    """How much of a run one load is meant to serve."""
+    finest = min(source.clock.step for source in forcing.sources.values()) / SECOND
+    return min(abs(duration), LEG_FRAMES * finest, LONGEST_LEG_S)
+
+
+def widen(box: Box, metres: float) -> Box:
+    degrees = metres / METRES_PER_DEGREE
+    poleward = min(max(-box.south, box.north) + degrees, 90)
+    return box.widened(min(degrees / max(math.cos(math.radians(poleward)), 1e-6), 180), degrees)
+
+
+class Follower:
+    """Gives the integrator a scene for each step. Memory follows the particles' spread, not the record's length.
+
+    Longitudes in the scenes count from `meridian`, and times from the first release.
+    """
+
+    def __init__(
+        self,
+        forcing: Forcing,
+        release: np.ndarray,
+        duration: float,
+        meridian: float,
+        diffusivity: float,
+        device: torch.device,
+    ) -> None:
+        self.forcing, self.duration, self.meridian, self.device = forcing, duration, meridian, device
+        self.diffusivity, self.domain = diffusivity, forcing.domain
+        self.release = np.unique(release)
+        self.leg = leg_seconds(forcing, duration)
+        self.scene: Scene | None = None
+        self.top_speed, self.until, self.box = 0.0, 0.0, self.domain
+
+    def __call__(self, step: Step, position: Pairs) -> Scene:
+        (west, south), (east, north) = position.amin((0, 2)).tolist(), position.amax((0, 2)).tolist()
+        cloud = Box(west + self.meridian, east + self.meridian, south, north)
+        seconds = abs(step.end - step.start)
+        while True:
+            reach = 1.5 * self.top_speed * seconds + 8 * math.sqrt(2 * self.diffusivity * seconds)
+            needed = widen(cloud, reach).within(self.domain)
+            if self.scene is not None and abs(step.end) <= self.until and needed.within(self.box) == needed:
+                return self.scene
+            self.until = min(abs(step.start) + max(self.leg, seconds) * (1 + 1e-9), abs(self.duration))
+            ahead = USUAL_SPEED * (self.until - abs(step.start))
+            self.box = widen(cloud, 2 * reach + ahead).within(self.domain)
+            self.scene = None
+            self.scene = self._load(*sorted([step.start, math.copysign(self.until, self.duration)]))
+            self.top_speed = self.scene.flow.top_speed()
+
+    def _load(self, early: float, late: float) -> Scene:
+        forcing, model = self.forcing, self.forcing.model
+        span = self.release[0] + math.floor(early) * SECOND, self.release[-1] + math.ceil(late) * SECOND
+        fields: dict[str, Field] = {}
+        for predictor, source in forcing.sources.items():
+            lattice = forcing.lattice_for(source).near(self.box.centre).piece(self.box, model.halo, model.stride)
+            clock = forcing.base.clock if model.spacing else source.clock
+            knots = clock.around(*span)
+            if clock is source.clock:
+                values = source.read(lattice, clock.frames[knots])
+            else:
+                values = source.read_at(lattice, clock.knots[knots], clock.step)
+            if np.isnan(values).all(axis=(2, 3)).any():
+                self._refuse_empty_frames(source, span)
+            seconds = (clock.knots[knots] - self.release[0]) / SECOND
+            fields[predictor] = to_field([values], seconds, to_grid([lattice], self.meridian)).to(self.device)
+        lattice = forcing.mask.lattice.near(self.box.centre).piece(self.box, halo=1)
+        land, grid = forcing.mask.land(lattice, *span), to_grid([lattice], self.meridian)
+        return Scene(model.flow(fields), to_coast(land, grid, self.domain, self.meridian, self.device))
+
+    def _refuse_empty_frames(self, source: Source, span: tuple[np.datetime64, np.datetime64]) -> None:
+        """A frame that is NaN everywhere is a gap in the record, which only shows once it is read."""
+        clock, length = source.clock, round(self.duration) * SECOND
+        start, end = np.sort([self.release, self.release + length], axis=0)
+        bounds = np.concatenate([clock.opens[:1] - SECOND, clock.knots, clock.closes[-1:] + SECOND])
+        for knot in range(len(clock.knots))[clock.around(*span)]:
+            runs = np.flatnonzero((start < bounds[knot + 2]) & (end > bounds[knot]))
+            if runs.size and source.is_empty(clock.frames[knot]):
+                lack = f"has a gap: its frame of {spell(clock.stamps[clock.frames[knot]])} is all NaN"
+                raise source.refusal(lack, start[runs[0]], end[runs[0]])
