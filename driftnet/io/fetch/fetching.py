@@ -33,8 +33,10 @@ def fetch(plan: Plan) -> None:
     with redacted_logs(secrets):
         if problems := _login_problems(firsts):
             raise InputError(redacted("\n".join(["Nothing was fetched.", *problems]), secrets))
-        for first in firsts:
-            problems += _fetch_product(plan.pieces[first.product])
+        for product, pieces in plan.pieces.items():
+            # A finished product needs no lock, so it may lie on a read-only disk.
+            if plan.missing(product) or _drafts(pieces[0].home):
+                problems += _fetch_product(pieces)
     if problems:
         ending = "Finished pieces are kept, and the same command fetches the rest."
         raise InputError(redacted("\n".join(["The download is incomplete.", *problems, ending]), secrets))
@@ -75,6 +77,10 @@ def _fetch_product(pieces: Sequence[Piece]) -> list[str]:
     return problems
 
 
+def _drafts(home: Path) -> list[Path]:
+    return list(home.glob("*/.*.partial"))
+
+
 @contextmanager
 def _sole_writer(home: Path) -> Iterator[None]:
     """Hold the product's lock. Any draft found then is a killed run's, and is removed."""
@@ -86,7 +92,7 @@ def _sole_writer(home: Path) -> Iterator[None]:
         note(f"Waiting for another fetch into {home}")
         lock.acquire()
     try:
-        for draft in list(home.glob("*/.*.partial")):
+        for draft in _drafts(home):
             shutil.rmtree(draft)
         yield
     finally:

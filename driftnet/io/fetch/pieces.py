@@ -61,9 +61,11 @@ class Piece:
     @cached_property
     def path(self) -> Path:
         digest = hashlib.sha256(json.dumps(self.key, sort_keys=True).encode()).hexdigest()[:12]
-        folder = "{:g}E_{:g}E_{:g}N_{:g}N".format(*self.box).replace("-", "m")
+        box = "{:g}E_{:g}E_{:g}N_{:g}N".format(*self.box).replace("-", "m")
+        # `open_tracks` tells real-time drifters, whose drogue depth is only nominal, by the ID in the path.
+        folder = self.home / f"{self.dataset.id}_{box}_{digest}"
         suffix = "nc" if self.product.gridded else "parquet"
-        return self.home / f"{folder}_{digest}" / f"{self.days.first}_{self.days.last}.{suffix}"
+        return folder / f"{self.days.first}_{self.days.last}.{suffix}"
 
     @property
     def empty_mark(self) -> Path:

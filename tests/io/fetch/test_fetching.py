@@ -95,6 +95,13 @@ def test_a_killed_fetch_leaves_nothing_finished_and_the_same_call_completes(gdp,
     assert len(server.calls) == 1 and not list(root.rglob("*.partial"))
 
 
+def test_a_draft_left_after_the_last_piece_is_cleared_too(gdp, server, get):
+    draft = get(gdp, Request(**WINTER))[0].with_name(".raw.killed.partial")
+    draft.mkdir()
+    get(gdp, Request(**WINTER))
+    assert not draft.exists() and len(server.calls) == 2
+
+
 def test_two_fetches_at_once_download_each_piece_once(gdp, server, root):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(fetch, [plan([gdp], Request(**WINTER), root) for _ in range(2)]))
