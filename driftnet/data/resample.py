@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from driftnet.errors import InputError
 
-Duration = pd.Timedelta | str
+Duration: TypeAlias = pd.Timedelta | str
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
@@ -140,7 +141,7 @@ class _Fixes:
         return cls(tracks, time, state, track, np.cumsum(opens) - 1, np.roll(opens, -1))
 
     def ticks(self, origin: Integers | int, step: int) -> tuple[Integers, Integers]:
-        """Each time `origin + k * step` inside a piece: the index of the fix at or before it, and the time."""
+        """Each time `origin + k * step` inside a piece, after the index of the fix at or before it."""
         wait = (origin - self.time) % step
         reach = np.where(self.closes_piece, 1, np.roll(self.time, -1) - self.time)
         before, serial = _expand(np.maximum(-((wait - reach) // step), 0))

@@ -1,0 +1,178 @@
+"""Dates and times of day written as text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from driftnet.errors import InputError
+from driftnet.io.tracks.cells import as_numbers
+from driftnet.io.tracks.table import TEXT, Mask, Options, Table, Times
+
+_ZONE = r"(?:(?:utc|gmt)\s*)?[+-]\d{1,2}(?::?\d{2})?|[a-z]{1,5}"
+CLOCK = (
+    r"(?P<hour>\d{1,2})[:h](?P<minute>\d{2})(?::(?P<second>\d{2}(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[ap]\.?m\b\.?)?"
+)
+_FIELD = r"\d{1,4}|[a-z]{3,9}"
+_DATE = rf"(?P<a>{_FIELD})[\s./,-]+(?P<b>{_FIELD})[\s./,-]+(?P<c>\d{{1,4}})"
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]?\s+"
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
+_ISO_CLOCK = r"\d\d(?::?\d\d(?::?\d\d(?:\.\d+)?)?)?(?: ?(?:Z|[+-]\d\d:?\d*))?"
+_ISO = rf"\d{{4}}(?:[-/]\d\d?[-/]\d\d?|\d{{4}})(?:[T ]{_ISO_CLOCK})?"
+_ISO_ZONE = r"[T ]\d.*(?:Z|[+-]\d\d:?\d*)$"
+_NAT = np.datetime64("NaT", "ns")
+EARLIEST, LATEST = np.datetime64("1700-01-01"), np.datetime64("2250-01-01")
+
+
+def read_dates(text: pd.Series, table: Table, options: Options, hint: str = "") -> tuple[Times, Mask]:
+    """The time in each cell (NaT if unreadable), and where it is UTC because the cell gave its zone.
+
+    `hint` is what the header says, such as "dd/mm/yyyy".
+    """
+    # Drifters of one set share their times, so each spelling is read once, at the first row that has it.
+    codes, _ = pd.factorize(text)
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    cells = text.iloc[firsts]
+    time, zoned = np.full(len(cells) + 1, _NAT), np.zeros(len(cells) + 1, bool)
+    if options.time_format:
+        time[:-1], zoned[:-1] = _parse(cells, options.time_format, table), "%z" in options.time_format.lower()
+    else:
+        iso = cells.str.fullmatch(_ISO).to_numpy(bool)
+        time[:-1][iso] = _parse(cells[iso], "ISO8601", table)
+        zoned[:-1][iso] = cells[iso].str.contains(_ISO_ZONE)
+        rest = np.isnat(time[:-1])
+        if rest.any():
+            time[:-1][rest], zoned[:-1][rest] = _free_form(cells[rest], table, options, hint)
+    return time[codes], zoned[codes]
+
+
+def in_nanoseconds(time: pd.Series | pd.DatetimeIndex) -> Times:
+    """Zone-naive datetime64[ns], NaT for the far-off dates that stand for "no time"."""
+    index = pd.DatetimeIndex(time)
+    values = (index.tz_convert(None) if index.tz else index).to_numpy()
+    if values.dtype == _NAT.dtype:
+        return values
+    return np.where((values > EARLIEST) & (values < LATEST), values, np.array("NaT", values.dtype)).astype(
+        _NAT.dtype
+    )
+
+
+def offset_minutes(zone: str) -> float:
+    """Minutes ahead of UTC for "Z", "UTC+2" or "-05:30"; NaN for a name, as zones share "CST"."""
+    match = re.fullmatch(r"z|(?:utc?|gmt)?\s*(?:([+-])(\d{1,2}):?(\d{2})?)?", zone.lower())
+    if match is None:
+        return np.nan
+    return (int(match[2] or 0) * 60 + int(match[3] or 0)) * (-1 if match[1] == "-" else 1)
+
+
+def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray, seconds: np.ndarray | float) -> Times:
+    """The time `seconds` into each day; NaT where there is no such day. Two-digit years mean 1969 to 2068."""
+    year = np.where(year < 69, year + 2000, np.where(year < 100, year + 1900, year))
+    valid = (year > 1700) & (year < 2250) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    valid &= (year % 1 == 0) & (month % 1 == 0) & (seconds >= 0) & (seconds <= 86400)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + np.where(valid, day - 1, 0).astype("timedelta64[D]")
+    valid &= days.astype("datetime64[M]") == months
+    nanoseconds = np.round(np.where(valid, seconds, 0) * 1e9).astype("timedelta64[ns]")
+    return np.where(valid, days + nanoseconds, _NAT)
+
+
+def _parse(cells: pd.Series, pattern: str, table: Table) -> Times:
+    try:
+        return in_nanoseconds(pd.to_datetime(cells, format=pattern, utc=True, errors="coerce", cache=False))
+    except (ValueError, re.error) as error:
+        raise InputError(f"{table.source}: time_format={pattern!r} is no strptime format: {error}") from error
+
+
+def _free_form(cells: pd.Series, table: Table, options: Options, hint: str) -> tuple[Times, Mask]:
+    text = cells.str.normalize("NFKC").str.lower().str.replace(_WEEKDAY, "", regex=True)
+    text = text.str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True)
+    text = text.str.replace(r"(\d{4}\s+\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True)
+    # A time of day that stands before the date, or inside it as in C's asctime, goes to the end.
+    text = text.str.replace(
+        r"^(|[a-z]+\s+\d+\s)(\d+:[\d:]+(?:\s*[ap]m)?),?\s+(\d.*\d)$", r"\1\3 \2", regex=True
+    )
+    text = text.str.replace(r"^(\d{1,2})([a-z]{3})(\d{2})", r"\1 \2 \3", regex=True)
+    parts = text.str.extract(rf"^{_DATE}\.?(?:(?:[\s,t_:-]+|\sat\s){CLOCK})?\s*\(?(?P<zone>{_ZONE})?\)?$")
+
+    hour, minute, second = (
+        np.nan_to_num(as_numbers(parts[name], decimal_comma=True)) for name in ("hour", "minute", "second")
+    )
+    half = parts["half"].astype(TEXT)
+    hour = np.where(
+        half.notna() & (hour <= 12), hour % 12 + 12 * half.str.startswith("p").to_numpy(bool), hour
+    )
+    seconds = np.where((minute < 60) & (second < 61), hour * 3600 + minute * 60 + second, np.nan)
+    time = from_parts(*_year_month_day(parts, cells, table, options.dayfirst, hint), seconds)
+
+    zone = parts["zone"]
+    offset = zone.map({name: offset_minutes(name) for name in zone.dropna().unique()}).to_numpy(float)
+    unknown = zone.notna().to_numpy() & np.isnan(offset) & ~np.isnat(time)
+    if unknown.any() and options.timezone is None:
+        raise table.fault(
+            cells, unknown, "abbreviates its time zone. Name the zone in full, as in timezone='Europe/Paris'."
+        )
+    return time - np.nan_to_num(offset).astype("timedelta64[m]"), ~np.isnan(offset)
+
+
+def _year_month_day(
+    parts: pd.DataFrame, cells: pd.Series, table: Table, dayfirst: bool | None, hint: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    a, b, c = (as_numbers(parts[name]) for name in "abc")
+    month_a, month_b = (parts[name].map(_MONTH_NUMBERS).to_numpy(float) for name in "ab")
+    numeric = ~np.isnan(a + b + c)
+    year_first = (a > 31) | bool(re.search(r"yy.?mm.?dd", hint))
+    if dayfirst is None and (said := re.search(r"(dd.?mm|mm.?dd).?yy", hint)):
+        dayfirst = said[1].startswith("d")
+
+    # With two-digit years 23/08/11 may be in 2023, unless the first field moves on faster than the last.
+    short = numeric & ~year_first & (b <= 12) & (c <= 31)
+    year_is_last = np.any(b[numeric] > 12) or len(np.unique(a[short])) > len(np.unique(c[short]))
+    if dayfirst is None and short.any() and not year_is_last:
+        raise table.fault(
+            cells,
+            short,
+            "does not show which field is the year, the month and the day. Pass dayfirst=True or "
+            "dayfirst=False if the year is last, or else a format such as time_format='%y/%m/%d %H:%M'.",
+        )
+    swappable = numeric & ~year_first
+    day_leads = np.where(
+        swappable, _day_comes_first(a, b, swappable, cells, table, dayfirst), np.isnan(month_a)
+    )
+    a, b = np.where(np.isnan(a), month_a, a), np.where(np.isnan(b), month_b, b)
+    return (
+        np.where(year_first, a, c),
+        np.where(year_first | day_leads, b, a),
+        np.where(year_first, c, np.where(day_leads, a, b)),
+    )
+
+
+def _day_comes_first(
+    a: np.ndarray, b: np.ndarray, rows: Mask, cells: pd.Series, table: Table, dayfirst: bool | None
+) -> bool:
+    """The order of day and month in the `rows`, from the user or from a day past the twelfth."""
+    day_first, month_first = rows & (a > 12) & (b <= 12), rows & (b > 12) & (b <= 31) & (a <= 12)
+    if dayfirst is not None:
+        against = month_first if dayfirst else day_first
+        if against.any():
+            raise table.fault(
+                cells, against, f"cannot have its {'day' if dayfirst else 'month'} first. Check dayfirst=."
+            )
+        return dayfirst
+    if day_first.any() and month_first.any():
+        raise table.fault(
+            cells,
+            month_first,
+            f"has its month first, but {cells[day_first].iloc[0]!r} its day. Write all dates one way.",
+        )
+    in_doubt = rows & (a != b) & (a <= 12) & (b <= 12)
+    if in_doubt.any() and not (day_first.any() or month_first.any()):
+        raise table.fault(
+            cells,
+            in_doubt,
+            "could have its day or its month first, and no other date settles it. "
+            "Pass dayfirst=True or dayfirst=False.",
+        )
+    return bool(day_first.any())

@@ -1,0 +1,177 @@
+"""Tables in text files: as providers serve them, and as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from driftnet.errors import InputError
+from driftnet.io.tracks import columns
+from driftnet.io.tracks.cells import BLANKS
+from driftnet.io.tracks.table import TEXT, NoTracksError, Options, Table
+from driftnet.io.tracks.times import names_time
+
+HEAD_LINES = 200
+CHUNK_CELLS = 2_000_000
+SEPARATORS = (",", ";", "\t", "|", " ")
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # counted from 1
+    separator: str
+    names: list[str]
+    lon: int
+    lat: int
+
+
+@contextmanager
+def open_text(path: Path, options: Options) -> Iterator[io.TextIOWrapper]:
+    """A file's text, decompressed if its name says so."""
+    with pa.input_stream(path) as stream:
+        yield io.TextIOWrapper(stream, encoding=options.encoding, errors="replace")
+
+
+def read_head(path: Path, options: Options) -> list[str]:
+    with open_text(path, options) as text:
+        return list(islice(iter(lambda: text.readline(100_000), ""), HEAD_LINES))
+
+
+def find_header(head: list[str], options: Options) -> Header | None:
+    """The first line that names a longitude, a latitude and a time or, failing that, the first two."""
+    fallback = None
+    for number, line in enumerate(head, start=1):
+        for separator in (separator for separator in SEPARATORS if separator in line and "\0" not in line):
+            names = _split(line.lstrip("#%"), separator)
+            lon, lat = (_place(role, names, options) for role in ("lon", "lat"))
+            if lon is not None and lat is not None:
+                header = Header(number, separator, names, lon, lat)
+                if names_time(names) or _place("time", names, options) is not None:
+                    return header
+                fallback = fallback or header
+                break
+    return fallback
+
+
+def read_delimited(path: Path, head: list[str], options: Options, may_be_cut: bool = False) -> Table:
+    """The table in a text file, every cell as text, indexed by line."""
+    header = find_header(head, options)
+    if header is None:
+        first = next((line.strip() for line in head if line.strip()), "")
+        raise NoTracksError(
+            f"{path}: no line names a longitude and a latitude column; the file begins {first[:80]!r}. "
+            "Add a header row, or name the columns with columns={'lon': ..., 'lat': ..., 'time': ...}. "
+            "If the text is not UTF-8, say so, as in encoding='utf-16'."
+        )
+    width = len(header.names)
+    widest = max(len(_split(line, header.separator)) for line in head[header.line - 1 :])
+    cells = _read_cells(path, header, max(widest, width) + 1, options)
+    surplus = cells.iloc[:, width:].notna().any(axis=1)
+    if surplus.any():
+        raise InputError(
+            f"{path}, line {surplus.idxmax()}: there are more values than the {width} names in line "
+            f"{header.line}. Put quotes round values that hold {header.separator!r}, or name every column."
+        )
+    if not may_be_cut:
+        refuse_cut_end(path, header.separator, width if header.names[-1] else width - 1, options)
+
+    cells = cells.iloc[:, :width]
+    repeats_header = (cells[header.lon] == header.names[header.lon]).to_numpy(bool)
+    filled = cells.notna().any(axis=1).to_numpy() & ~repeats_header
+    cells = cells if filled.all() else cells[filled]
+    units = [columns.split_units(name)[1] for name in header.names]
+    if len(cells) and _is_units_row(cells.iloc[0], header):
+        units = [unit.strip("()[]") or old for unit, old in zip(cells.iloc[0].fillna(""), units, strict=True)]
+        cells = cells.iloc[1:]
+
+    frame: dict[str, pd.Series] = {}
+    attrs = {}
+    for place, name in enumerate(header.names):
+        if name in frame and cells[place].equals(frame[name]):
+            continue
+        if name in frame and any(columns.spells(role, name) for role in ("lon", "lat", "time")):
+            raise InputError(f"{path}, line {header.line}: two columns are named {name!r}. Rename one.")
+        if name or cells[place].notna().any():
+            label = name if name and name not in frame else f"{name or 'column'}_{place + 1}"
+            frame[label], attrs[label] = cells[place], {"units": units[place]}
+    return Table(pd.DataFrame(frame, copy=False), str(path), attrs, unit="line")
+
+
+def refuse_cut_end(path: Path, separator: str, width: int, options: Options) -> None:
+    """Refuse a file that stops in the middle of a row. Compressed files have a check of their own."""
+    with pa.input_stream(path) as stream:
+        if not stream.seekable():
+            return
+        stream.seek(max(0, stream.size() - 100_000) // 4 * 4)
+        last = re.split(r"[\r\n]", stream.read().decode(options.encoding, errors="replace"))[-1]
+    if re.search(r"\d", last) and not last.startswith("#") and len(_split(last, separator)) < width:
+        raise InputError(
+            f"{path}: the file ends in the middle of a row ({last[-60:]!r}), so it was cut short. "
+            "Fetch or export it again, or delete that line."
+        )
+
+
+def _read_cells(path: Path, header: Header, width: int, options: Options) -> pd.DataFrame:
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    with open_text(path, options) as text:
+        for _ in range(header.line):
+            text.readline()
+        try:
+            with pd.read_csv(
+                text,
+                sep=r"\s+" if header.separator == " " else header.separator,
+                names=range(width),
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                chunksize=max(1, CHUNK_CELLS // width),
+            ) as reader:
+                for chunk in reader:
+                    for place, parts in enumerate(chunks):
+                        cells = pc.utf8_trim_whitespace(pa.array(chunk[place].to_numpy(), pa.large_string()))
+                        parts.append(pc.if_else(pc.equal(cells, ""), None, cells))
+        except pd.errors.ParserError as error:
+            # pandas counts lines from below the header.
+            cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + header.line), str(error).strip())
+            raise InputError(f"{path}: the rows do not form one table ({cause}). Mend that row.") from error
+    frame = pd.DataFrame(
+        {
+            place: pd.array(pa.chunked_array(parts, pa.large_string()), TEXT)
+            for place, parts in enumerate(chunks)
+        },
+        copy=False,
+    )
+    return frame.set_axis(frame.index + header.line + 1)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line.strip(" \r\n").replace("\t", " ").strip() if separator == " " else line.rstrip("\r\n")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _place(role: str, names: list[str], options: Options) -> int | None:
+    wanted = options.columns.get(role)
+    if wanted:
+        name = columns.matching(wanted if isinstance(wanted, str) else wanted[0], names)
+        if name is not None:
+            return names.index(name)
+    return next((place for place, name in enumerate(names) if columns.spells(role, name)), None)
+
+
+def _is_units_row(row: pd.Series, header: Header) -> bool:
+    cells = row.fillna("")
+    position = cells[[header.lon, header.lat]]
+    has_value = cells.str.contains(r"\d\d") & ~cells.str.contains("since|UTC|GMT|8601")
+    return not (
+        position.str.contains(r"\d").any() or position.str.lower().isin(BLANKS).all() or has_value.any()
+    )
