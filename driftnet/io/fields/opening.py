@@ -1,73 +1,145 @@
-"""`open_fields`."""
+"""`open_fields`: the way in."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from driftnet.errors import InputError
-from driftnet.io.sources import Paths, find_files, is_zarr
+from driftnet.io.fields.assembly import DIMS, assemble
+from driftnet.io.fields.containers import Arrays, Origin, open_store
+from driftnet.io.fields.levels import NoSuchDepthError
+from driftnet.io.fields.names import KINDS, QUANTITIES, kind_of, partner_of
+from driftnet.io.fields.options import Options, StampOption, Units, Variables, parse_options
+from driftnet.io.fields.rectilinear import Rectilinear
+from driftnet.io.fields.survey import Survey
+from driftnet.io.sources import Paths, find_files
+from driftnet.progress import note, progress
 
-VECTORS = ("ssc", "geo", "ekman", "stokes", "wind", "stress")
-NAMES = {name: name for name in ["ssh", "sst", *(f"{v}_{c}" for v in VECTORS for c in "uv")]} | {
-    "eastward_eulerian_current_velocity": "ssc_u",
-    "northward_eulerian_current_velocity": "ssc_v",
-    "uo": "ssc_u",
-    "vo": "ssc_v",
-    "ugos": "geo_u",
-    "vgos": "geo_v",
-    "ucos": "geo_u",
-    "vcos": "geo_v",
-    "adt": "ssh",
-    "zos": "ssh",
-    "u10": "wind_u",
-    "v10": "wind_v",
-    "eastward_wind": "wind_u",
-    "northward_wind": "wind_v",
-}
-AXES = {"longitude": "lon", "latitude": "lat", "valid_time": "time"}
+SUFFIXES = (".nc", ".nc4", ".nc3", ".cdf", ".netcdf")
+# Opening a Zarr store is slow, so a few are kept open. Thousands would cost too much memory.
+_MOST_OPEN_STORES = 32
+_FILES_WORTH_A_BAR = 200
 
 
 def open_fields(
     source: Paths | xr.Dataset,
-    variables: Any = None,
-    depth: Any = None,
-    units: Any = None,
+    variables: Variables | None = None,
+    depth: float | None = None,
+    units: Units | None = None,
     time: Any = None,
-    stamp: Any = None,
+    stamp: StampOption | None = None,
 ) -> xr.Dataset:
-    """Fields on ascending (time, lat, lon)."""
+    """Open gridded currents, winds, sea level and temperature as their providers ship them.
+
+    Args:
+        source: A NetCDF file, a Zarr store, a folder, a glob, a list of those, or a Dataset; all on one grid.
+        variables: The file's name for a quantity, as in `{"ssc_u": "my_u"}`. None leaves a quantity out.
+        depth: Metres below the surface, for currents. The default is the top level.
+        units: Units for variables that have none, or a mapping such as `{"ssc": "cm/s"}` to overrule a file.
+        time: The records' dates, the units of the time axis, or the variable or attribute that holds it.
+        stamp: Where in its window a mean is stamped: "start", "middle", "end", or "instant" for snapshots.
+            `("start", "1D")` also gives the window's length.
+
+    Returns:
+        A lazy Dataset on ascending (time, lat, lon) with those of `ssh` (m), `sst` (°C) and the `_u` and `_v`
+        of `ssc`, `geo`, `ekman`, `stokes`, `wind` (m/s) and `stress` (Pa) that were found. Land is NaN. Times
+        are UTC, at the middle of windows of `attrs["mean_window_s"]` seconds. Opening it again
+        changes nothing.
+
+    Raises:
+        InputError: A file is damaged or ambiguous. The message names the option that settles it.
+    """
+    options = parse_options(variables, depth, units, time, stamp)
+    plain = all(option is None for option in (variables, depth, units, time, stamp))
+    if isinstance(source, xr.Dataset) and plain and _is_opened(source):
+        return source.copy()
+    fields = _open(source, options)
+    if "remarks" in fields.attrs:
+        note(f"{fields.attrs['source']}: {fields.attrs['remarks']}.")
+    return fields
+
+
+def has_depth(source: Paths | xr.Dataset, depth: float, **options: Any) -> bool:
+    """Whether `open_fields(source, depth=depth, **options)` finds currents at that depth."""
+    unset = dict.fromkeys(("variables", "units", "time", "stamp"))
+    try:
+        _open(source, parse_options(depth=depth, **(unset | options)))
+    except NoSuchDepthError:
+        return False
+    return True
+
+
+def _open(source: Paths | xr.Dataset, options: Options) -> xr.Dataset:
+    label, origins = _origins(source, options)
+    survey = Survey(options)
+    many = len(origins) >= _FILES_WORTH_A_BAR
+    for origin in progress(origins, f"Opening {label}", len(origins)) if many else origins:
+        survey.add(origin)
+    if survey.pieces and survey.passed_over:
+        first, others = Path(survey.passed_over[0]).name, len(survey.passed_over) - 1
+        survey.remarks.add(f"no field was recognised in {first}" + (f" and {others} more" if others else ""))
+    return assemble(label, survey)
+
+
+def _origins(source: Paths | xr.Dataset, options: Options) -> tuple[str, list[Origin]]:
+    """A short description of `source`, and what it is made of."""
+    if isinstance(source, xr.DataArray):
+        source = source.to_dataset(name=source.name or "unnamed")
     if isinstance(source, xr.Dataset):
-        ds, label = source, source.attrs.get("source", "the given Dataset")
+        label = (
+            source.attrs.get("source") if "mean_window_s" in source.attrs else source.encoding.get("source")
+        )
+        label = str(label or "the given Dataset")
+        # A shallow copy, so that later changes to the caller's coordinates and attributes do not reach it.
+        return label, [Arrays(label, source.copy())]
+
+    single = isinstance(source, str | os.PathLike) or not hasattr(source, "__iter__")
+    entries: list[Any] = [source] if single else list(source)  # type: ignore[arg-type]
+    if not all(isinstance(entry, str | os.PathLike) for entry in entries):
+        raise InputError(
+            "Fields come from a path, a folder, a glob, a list of paths, or one xarray.Dataset. Open several "
+            "Datasets one by one; simulate takes a list of fields."
+        )
+    if options.times is None:
+        paths = find_files(entries, SUFFIXES)
     else:
-        parts = []
-        for path in find_files(source, (".nc", ".nc4")):
-            with xr.open_dataset(path, engine="zarr" if is_zarr(path) else "netcdf4") as part:
-                if "Unit" in part.get("time", part).attrs:
-                    part["time"].attrs["units"] = part["time"].attrs.pop("Unit")
-                parts.append(xr.decode_cf(part).load())
-        ds, label = xr.concat(parts, "time", data_vars="minimal"), str(source)
-    ds = ds.rename({old: new for old, new in AXES.items() if old in ds.dims})
-    fields = xr.Dataset({new: ds[old] for old, new in NAMES.items() if old in ds})
-    if not fields:
-        raise InputError(f"{label}: no variable was recognised.")
-    fields = fields.assign_coords(
-        lon=np.unwrap(fields.lon.values.astype(float), period=360),
-        lat=fields.lat.values.astype(float),
-        time=fields.time.values.astype("datetime64[ns]"),
-    )
-    for axis in ("time", "lat", "lon"):
-        if not fields.indexes[axis].is_monotonic_increasing:
-            fields = fields.sortby(axis)
-    window = float(ds.attrs.get("mean_window_s", 0.0))
-    return fields.transpose("time", "lat", "lon").assign_attrs(
-        source=label, mean_window_s=window, stamping="stamps taken as they are"
-    )
+        paths = [path for entry in entries for path in find_files(entry, SUFFIXES)]
+        if len(paths) != len(entries) or not paths:
+            raise InputError(
+                f"{source}: dates in time= cannot be matched to the files of a folder or a glob. List the "
+                "files in the order of the dates."
+            )
+    if len(entries) == 1:
+        label = str(entries[0]) + (f" ({len(paths):,} files)" if len(paths) > 1 else "")
+    else:
+        label = str(paths[0]) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+    few = len(paths) <= _MOST_OPEN_STORES
+    return label, [open_store(str(path)) if few and path.is_dir() else str(path) for path in paths]
 
 
-def describe_fields(ds: xr.Dataset) -> list[tuple[str, str]]:
-    return [("variables", ", ".join(map(str, ds)))]
-
-
-def has_depth(source: Paths | xr.Dataset, depth: float) -> bool:
-    return False
+def _is_opened(ds: xr.Dataset) -> bool:
+    """Whether `ds` already is all that `open_fields` promises."""
+    if not (
+        ds.data_vars
+        and {"source", "mean_window_s", "stamping"} <= set(ds.attrs)
+        and set(DIMS) <= set(ds.indexes)
+    ):
+        return False
+    for name, variable in ds.data_vars.items():
+        if name not in QUANTITIES or variable.dims != DIMS or variable.dtype not in (np.float32, np.float64):
+            return False
+        quantity = str(name)
+        if (
+            variable.attrs.get("units") != KINDS[kind_of(quantity)].units
+            or (partner_of(quantity) or name) not in ds
+        ):
+            return False
+    time, lat, lon = (ds[dim].values for dim in DIMS)
+    if (time.dtype, lat.dtype, lon.dtype) != ("datetime64[ns]", np.float64, np.float64):
+        return False
+    if not all(axis.size and (axis[1:] > axis[:-1]).all() for axis in (time, lat, lon)):
+        return False
+    return np.array_equal(Rectilinear.from_axes(lon, lat).lon, lon)

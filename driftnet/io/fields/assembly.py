@@ -1,0 +1,135 @@
+"""From a survey of the files to the Dataset that `open_fields` returns."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from driftnet.errors import InputError
+from driftnet.io.fields.lazy import deferred, read_outline, read_turned
+from driftnet.io.fields.levels import SURFACE_M, NoSuchDepthError
+from driftnet.io.fields.names import KINDS, QUANTITIES, kind_of, partner_of
+from driftnet.io.fields.regridding import Layout, lay_out
+from driftnet.io.fields.series import Series
+from driftnet.io.fields.survey import Survey
+from driftnet.io.fields.timeline import build_timeline
+from driftnet.io.fields.units import conversion
+
+DIMS = ("time", "lat", "lon")
+_DIRECTIONS = {"u": "eastward ", "v": "northward "}
+_MOST_NAMES_SHOWN = 20
+
+
+def assemble(label: str, survey: Survey) -> xr.Dataset:
+    _check_found(label, survey)
+    _check_options_applied(label, survey)
+    pieces = {quantity: survey.pieces[quantity] for quantity in QUANTITIES if quantity in survey.pieces}
+    layout = lay_out(pieces)
+    timeline = build_timeline(label, survey)
+    series = {quantity: Series(found, timeline.times, layout) for quantity, found in pieces.items()}
+
+    shape = (timeline.times.size, *layout.target.shape)
+    variables = {}
+    for quantity, own in series.items():
+        own.check_repeats()
+        kind, _, part = quantity.partition("_")
+        read: Any = own.read
+        if kind in layout.turned:
+            read = partial(read_turned, series[f"{kind}_u"], series[f"{kind}_v"], layout.turned[kind], part)
+        variables[quantity] = xr.Variable(DIMS, deferred(read, shape, own.dtype), _attrs(quantity, survey))
+
+    attrs = {"source": label, "mean_window_s": timeline.window_s, "stamping": timeline.words}
+    optional = {
+        "title": survey.first_attrs.get("title"),
+        "regridding": layout.words or survey.first_attrs.get("regridding"),
+        "remarks": "; ".join(sorted(survey.remarks)),
+    }
+    attrs |= {key: str(value).strip() for key, value in optional.items() if value}
+    return xr.Dataset(variables, _coordinates(timeline.times, layout, survey), attrs)
+
+
+def _coordinates(times: np.ndarray, layout: Layout, survey: Survey) -> dict[str, Any]:
+    coordinates: dict[str, Any] = {
+        "time": ("time", times, {"standard_name": "time"}),
+        "lat": ("lat", layout.target.lat, {"standard_name": "latitude", "units": "degrees_north"}),
+        "lon": ("lon", layout.target.lon, {"standard_name": "longitude", "units": "degrees_east"}),
+    }
+    in_domain = survey.in_domain
+    if layout.outline is not None:
+        in_domain = deferred(partial(read_outline, layout.outline), layout.target.shape, np.dtype(bool))
+    if in_domain is not None:
+        coordinates["in_domain"] = xr.Variable(
+            DIMS[1:], in_domain, {"long_name": "within the model's own grid"}
+        )
+    return coordinates
+
+
+def _attrs(quantity: str, survey: Survey) -> dict[str, str]:
+    recipe, header = survey.pieces[quantity][0].recipe, survey.first_headers[quantity]
+    kind, _, part = quantity.partition("_")
+    attrs = {
+        "long_name": _DIRECTIONS.get(part, "") + KINDS[kind].long_name,
+        "units": KINDS[kind].units,
+        "source_name": header.text("source_name") or recipe.name,
+        "source_units": header.text("source_units") or recipe.units,
+    }
+    if depth := recipe.level.words or header.text("depth"):
+        attrs["depth"] = depth
+    return attrs
+
+
+def _check_found(label: str, survey: Survey) -> None:
+    names = list(survey.names_seen)
+    held = (
+        ", ".join(names[:_MOST_NAMES_SHOWN]) + (", ..." if len(names) > _MOST_NAMES_SHOWN else "") or "none"
+    )
+    for quantity, name in survey.options.variables.items():
+        if name is not None and quantity not in survey.pieces:
+            raise InputError(
+                f"{label}: variables= names {name!r} for {quantity}, but no gridded variable has that name. "
+                f"The variables are: {held}."
+            )
+    if not survey.pieces:
+        raise InputError(
+            f"{label}: no gridded current, wind, sea level or temperature was recognised. The variables are: "
+            f'{held}. Say which is which, as in variables={{"ssc_u": "my_u", "ssc_v": "my_v"}}.'
+        )
+    for quantity, pieces in survey.pieces.items():
+        partner = partner_of(quantity)
+        if partner is not None and partner not in survey.pieces:
+            raise InputError(
+                f"{label}: {pieces[0].recipe.name!r} is {quantity}, but its other component, {partner}, was "
+                f"not found among: {held}. Add the file that holds it, name it with "
+                f'variables={{"{partner}": ...}}, or leave both out with '
+                f'variables={{"{kind_of(quantity)}": None}}.'
+            )
+
+
+def _check_options_applied(label: str, survey: Survey) -> None:
+    """An option that changed nothing is a mistake that would otherwise pass unseen."""
+    options = survey.options
+    recipes = {piece.recipe for pieces in survey.pieces.values() for piece in pieces}
+    if options.depth is not None and options.depth > SURFACE_M:
+        depths = [r.level.depth_m for r in recipes if r.quantity != "sst" and r.level.depth_m is not None]
+        if not np.isclose(depths, options.depth, rtol=0, atol=0.01).any():
+            raise NoSuchDepthError(
+                f"{label}: depth={options.depth:g} was asked for, but these are surface fields "
+                f"({', '.join(survey.pieces)}). Leave depth out."
+            )
+
+    keys = {key for r in recipes for key in (r.quantity, kind_of(r.quantity), r.name)} | {"time", "depth"}
+    if unknown := sorted(set(options.units) - keys):
+        raise InputError(
+            f"{label}: units= names {', '.join(unknown)}, which is none of {', '.join(sorted(keys))}."
+        )
+    if options.default_units is not None:
+        targets = {recipe: KINDS[kind_of(recipe.quantity)].units for recipe in recipes}
+        if not any(
+            conversion(options.default_units, t) == conversion(r.units, t) for r, t in targets.items()
+        ):
+            stated = ", ".join(sorted({f"{recipe.name} in {recipe.units}" for recipe in recipes}))
+            raise InputError(
+                f"{label}: units={options.default_units!r} is for variables without units, but the file has "
+                f'{stated}. To overrule it, name the variable: units={{"ssc": "{options.default_units}"}}.'
+            )

@@ -1,0 +1,188 @@
+"""Finding a variable's time axis and reading it as UTC."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any
+
+import cftime
+import numpy as np
+import pandas as pd
+
+from driftnet.errors import InputError
+from driftnet.io.fields.containers import Container, Header, unpack
+from driftnet.io.fields.options import Options
+
+SECOND = np.timedelta64(1, "s")
+
+# The first is preferred: a forecast has `valid_time` beside the time of its run.
+_NAMES = ("valid_time", "time_centered", "time_instant", "time", "ocean_time", "time_counter", "mt", "t")
+_UNIT_S = {
+    "nanosecond": 1e-9, "microsecond": 1e-6, "millisecond": 1e-3, "ms": 1e-3,
+    "second": 1.0, "sec": 1.0, "s": 1.0, "minute": 60.0, "min": 60.0,
+    "hour": 3600.0, "hr": 3600.0, "h": 3600.0, "day": 86400.0, "d": 86400.0,
+}  # fmt: skip
+# Between 1901 and 2099 a day in these calendars is always followed by the same day as in ours.
+_REAL_CALENDARS = ("standard", "gregorian", "proleptic_gregorian", "julian")
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The stamps of a variable's records. `stamps` is None where `time=` is to supply them."""
+
+    dim: str | None
+    records: np.ndarray
+    stamps: np.ndarray | None
+    bounds: np.ndarray | None = None
+    header: Header | None = None
+
+
+def read_clock(container: Container, field: Header, free_dims: Collection[str], options: Options) -> Clock:
+    """The clock of `field`, whose dimensions apart from the horizontal ones are `free_dims`."""
+    axis = _find_axis(container, field, free_dims, options)
+    if axis is not None and axis.dims:
+        dim: str | None = axis.dims[0]
+    else:
+        dim = next((d for d in free_dims if "time" in d.lower() or d.lower() in (*_NAMES, "record")), None)
+    records = np.arange(field.size(dim) if dim else 1)
+    if records.size == 0:
+        raise InputError(f"{container.label}: {field.name!r} has no records. Download the file again.")
+    if options.times is not None:
+        return Clock(dim, records, None)
+    if axis is None or (not axis.dims and records.size > 1):
+        return Clock(dim, records, _stamp_from_attribute(container, field, records.size, options))
+
+    stamps = _decode(container, axis, axis, options).reshape(-1)
+    keep = ~np.isnat(stamps) & _within_valid_period(container, stamps)
+    if not keep.any():
+        raise InputError(
+            f"{container.label}: every time in {axis.name!r} is missing. Download the file again, or give "
+            "the dates with time=[...]."
+        )
+    edges = container.headers.get(axis.text("bounds"))
+    bounds = None
+    if edges is not None and edges.shape == (*axis.shape, 2):
+        bounds = np.sort(_decode(container, edges, axis, options).reshape(-1, 2)[keep], axis=1)
+    return Clock(dim, records[keep], stamps[keep], bounds, axis)
+
+
+def _find_axis(
+    container: Container, field: Header, free_dims: Collection[str], options: Options
+) -> Header | None:
+    usable = [h for h in container.headers.values() if len(h.dims) <= 1 and set(h.dims) <= set(free_dims)]
+    if options.time_name:
+        return next((header for header in usable if header.name == options.time_name), None)
+    ranked = []
+    for header in usable:
+        name, standard = header.name.lower(), header.text("standard_name")
+        dated = header.dtype.kind == "M" or " since " in header.text("units").lower()
+        marked = standard == "time" or header.text("axis") == "T" or name in _NAMES
+        if (marked or (dated and header.dims)) and (header.dims or standard != "forecast_reference_time"):
+            single = not header.dims or field.size(header.dims[0]) == 1
+            order = _NAMES.index(name) if name in _NAMES else len(_NAMES)
+            ranked.append(((not dated, single, not marked, order, header.dims != (header.name,)), header))
+    return min(ranked, key=lambda entry: entry[0])[1] if ranked else None
+
+
+def _stamp_from_attribute(container: Container, field: Header, count: int, options: Options) -> np.ndarray:
+    """The date in the global attribute that `time=` names.
+
+    Attributes are never used unasked: a subset keeps those of the file that it was cut from.
+    """
+    if options.time_name:
+        stamp = _parse(container.attrs.get(options.time_name.lower()))
+        if stamp is None or count > 1:
+            raise InputError(
+                f"{container.label}: time={options.time_name!r} names no variable with a time for each of "
+                f"the {count} record(s) of {field.name!r}, and no attribute with the date of a single record."
+            )
+        return np.array([stamp])
+    remedy = f"Give the dates of its {count} records with time=[...]."
+    if count == 1:
+        remedy = 'Give its date, as in time="2020-01-31T12:00".'
+        if (hint := _parse(container.attrs.get("time_coverage_start"))) is not None:
+            remedy = (
+                f'Its attribute time_coverage_start suggests time="{np.datetime_as_string(hint, "m")}"; '
+                'time="time_coverage_start" takes that attribute from each file.'
+            )
+    raise InputError(f"{container.label}: {field.name!r} has no time coordinate. {remedy}")
+
+
+def _parse(text: Any) -> np.datetime64 | None:
+    stamp = pd.to_datetime(str(text), utc=True, format="ISO8601", errors="coerce") if text else pd.NaT
+    return None if pd.isna(stamp) else stamp.tz_localize(None).as_unit("ns").to_datetime64()
+
+
+def _within_valid_period(container: Container, stamps: np.ndarray) -> np.ndarray:
+    """ARCO ERA5 has a time axis from 1900 on, and names the days that hold data in its attributes."""
+    attrs = container.attrs
+    first = _parse(attrs.get("valid_time_start"))
+    last = _parse(attrs.get("valid_time_stop_era5t", attrs.get("valid_time_stop")))
+    if first is None or last is None:
+        return np.ones(stamps.shape, bool)
+    return (stamps >= first) & (stamps < last + np.timedelta64(1, "D"))
+
+
+def _decode(container: Container, header: Header, axis: Header, options: Options) -> np.ndarray:
+    """The values of `header` as datetime64[ns]. Bounds take their units from their `axis`."""
+    stored = container.stored(header.name)
+    own = header.text("units") if " since " in header.text("units") else ""
+    units = options.units.get("time") or own or axis.text("units")
+    calendar = axis.text("calendar").lower() or "standard"
+    try:
+        if stored.dtype.kind not in "fiu":
+            return _as_printed(stored.reshape(-1)).reshape(stored.shape)
+        return _from_numbers(stored.reshape(-1), header, units, calendar).reshape(stored.shape)
+    except (ValueError, TypeError, OverflowError) as error:
+        stated = f"has the units {units!r} and the calendar {calendar!r}" if units else "has no units"
+        cause = stated if stored.dtype.kind in "fiu" else f"holds values that are no real dates ({error})"
+        raise InputError(
+            f"{container.label}: the time axis {header.name!r} cannot be read as dates: it {cause}. Give its "
+            'units, as in time="days since 1950-01-01", or the dates themselves with time=[...].'
+        ) from error
+
+
+def _from_numbers(stored: np.ndarray, header: Header, units: str, calendar: str) -> np.ndarray:
+    unit_s, epoch = _epoch(units, calendar)
+    seconds = unpack(stored, header.attrs).astype(np.float64) * unit_s
+    known = np.isfinite(seconds)
+    stamps = np.full(stored.shape, np.datetime64("NaT"), "datetime64[ns]")
+    if not known.any():
+        return stamps
+    # Days since 1950 in float32 are only good to three minutes: go to the nearest round time.
+    blur_s = float(np.spacing(np.abs(stored[known]).max())) * unit_s if stored.dtype.kind == "f" else 0.0
+    grain_s = next((grain for grain in (1, 60, 300) if grain >= blur_s), 600)
+    seconds = np.round(seconds[known] / grain_s) * grain_s
+
+    if calendar in _REAL_CALENDARS:
+        first, _ = _as_printed([epoch + timedelta(seconds=s) for s in (seconds.min(), seconds.max())])
+        stamps[known] = first + (seconds - seconds.min()).astype(np.int64) * SECOND
+    else:
+        stamps[known] = _as_printed([epoch + timedelta(seconds=s) for s in seconds])
+    return stamps
+
+
+@lru_cache(maxsize=16)
+def _epoch(units: str, calendar: str) -> tuple[float, cftime.datetime]:
+    unit, _, reference = units.lower().partition(" since ")
+    unit_s = _UNIT_S.get(unit.strip()) or _UNIT_S.get(unit.strip().removesuffix("s"))
+    if unit_s is None:
+        raise ValueError(f"unknown unit of time {unit!r}")
+    # cftime would pass over a zone with a one-digit hour, as in CF's own example "-6:00".
+    reference = re.sub(r"(:[\d.]+ *[+-])(\d)(:\d\d)?$", r"\g<1>0\2\3", reference.strip().upper())
+    return unit_s, cftime.num2date(0, f"seconds since {reference}", calendar)
+
+
+def _as_printed(dates: Any) -> np.ndarray:
+    """Dates as they print. OSCAR labels ordinary dates `julian`; converting would move them 13 days."""
+    if isinstance(dates[0], cftime.datetime):
+        coarse = np.array([date.isoformat() for date in dates], "datetime64[us]")
+        if coarse.min() < np.datetime64("1678") or coarse.max() >= np.datetime64("2262"):
+            raise ValueError("dates must lie between 1678 and 2261")
+        return coarse.astype("datetime64[ns]")
+    index = pd.to_datetime(
+        dates.astype(str) if dates.dtype.kind == "S" else dates, utc=True, format="ISO8601"
+    )
+    return index.tz_localize(None).round("s").as_unit("ns").to_numpy()

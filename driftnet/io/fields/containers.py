@@ -1,0 +1,225 @@
+"""One view of a NetCDF file, a Zarr store or a Dataset: headers at once, values on request.
+
+NetCDF goes straight through netCDF4, which opens a file several times quicker than xarray does.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
+
+from driftnet.errors import InputError
+from driftnet.io.fields.damage import check_length, why_unreadable
+
+Key = tuple[int | slice, ...]
+
+# No position, time or field is this large, and most fill values for floats are larger.
+HUGE = 1e19
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """A variable without its values. Attribute names are in lower case."""
+
+    name: str
+    dims: tuple[str, ...]
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    attrs: Mapping[str, Any]
+
+    def text(self, attribute: str) -> str:
+        return str(self.attrs.get(attribute, "")).strip()
+
+    def size(self, dim: str) -> int:
+        return self.shape[self.dims.index(dim)]
+
+
+class Container(ABC):
+    """Named arrays with attributes. `label` names the container in messages."""
+
+    label: str
+
+    @property
+    @abstractmethod
+    def attrs(self) -> Mapping[str, Any]: ...
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def _header(self, name: str) -> Header: ...
+
+    @abstractmethod
+    def stored(self, name: str, key: Key = ()) -> np.ndarray:
+        """Values as they are stored."""
+
+    @cached_property
+    def headers(self) -> dict[str, Header]:
+        return {name: self._header(name) for name in self.names}
+
+    def header(self, name: str) -> Header:
+        """One header, without the cost of reading all the others."""
+        return self.headers[name] if "headers" in vars(self) else self._header(name)
+
+    def values(self, name: str, key: Key = ()) -> np.ndarray:
+        """A fresh array of unpacked floats, with NaN for what is missing."""
+        return unpack(self.stored(name, key), self.header(name).attrs)
+
+
+class NetCDF(Container):
+    def __init__(self, path: str, file: netCDF4.Dataset) -> None:
+        self.label, self._file = path, file
+        file.set_auto_maskandscale(False)
+
+    @cached_property
+    def attrs(self) -> Mapping[str, Any]:
+        return _tidy(self._file.__dict__)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._file.variables)
+
+    def _header(self, name: str) -> Header:
+        variable = self._file.variables[name]
+        dtype = variable.dtype if isinstance(variable.dtype, np.dtype) else np.dtype(object)
+        return Header(name, variable.dimensions, variable.shape, dtype, _tidy(variable.__dict__))
+
+    def stored(self, name: str, key: Key = ()) -> np.ndarray:
+        try:
+            return np.asarray(self._file.variables[name][key or ...])
+        except (OSError, RuntimeError) as error:
+            raise InputError(
+                f"{self.label}: the values of {name!r} are damaged ({error}). Download the file again."
+            ) from error
+
+
+class Arrays(Container):
+    """A Dataset, decoded or not, in memory or not."""
+
+    # xarray moves these from the attributes to the encoding.
+    _REFERENCES = ("bounds", "coordinates", "grid_mapping", "_FillValue", "scale_factor")
+
+    def __init__(self, label: str, dataset: xr.Dataset) -> None:
+        self.label, self._dataset = label, dataset
+
+    @cached_property
+    def attrs(self) -> Mapping[str, Any]:
+        return _tidy(self._dataset.attrs)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._dataset.variables if isinstance(name, str)]
+
+    def _header(self, name: str) -> Header:
+        variable = self._dataset.variables[name]
+        moved = {key: variable.encoding[key] for key in self._REFERENCES if key in variable.encoding}
+        attrs = _tidy(moved | variable.attrs)
+        # Values that xarray has unpacked must not be unpacked again, nor held to their packed range.
+        for key in ("_FillValue", "scale_factor"):
+            if key in moved and key not in variable.attrs:
+                for stale in (key.lower(), "valid_min", "valid_max", "valid_range"):
+                    attrs.pop(stale, None)
+        dtype = variable.dtype if isinstance(variable.dtype, np.dtype) else np.dtype(object)
+        return Header(name, tuple(map(str, variable.dims)), variable.shape, dtype, attrs)
+
+    def stored(self, name: str, key: Key = ()) -> np.ndarray:
+        try:
+            return np.asarray(self._dataset.variables[name][key or ...].values)
+        except InputError:
+            raise
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(
+                f"{self.label}: the values of {name!r} cannot be read ({error}). Download it again."
+            ) from error
+
+
+Origin = str | Container
+
+
+@contextmanager
+def opened(origin: Origin, verify: bool = False) -> Iterator[Container]:
+    """The container at `origin`. No file stays open after the block. `verify` looks for a cut-off file."""
+    if isinstance(origin, Container):
+        yield origin
+    elif Path(origin).is_dir():
+        yield open_store(origin)
+    else:
+        # The NetCDF library is not thread-safe, and xarray may be writing with it in another thread.
+        with NETCDF4_PYTHON_LOCK:
+            try:
+                file = netCDF4.Dataset(origin)
+            except (OSError, RuntimeError, ValueError) as error:
+                raise InputError(f"{origin}: {why_unreadable(Path(origin), error)}") from error
+            with file:
+                if verify:
+                    check_length(Path(origin), file)
+                yield NetCDF(origin, file)
+
+
+def open_store(path: str) -> Arrays:
+    try:
+        store = xr.open_zarr(path, chunks=None, decode_times=False, consolidated=False)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path}: this Zarr store cannot be opened ({error}). Write or download it again."
+        ) from error
+    return Arrays(path, store)
+
+
+def unpack(stored: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
+    """Apply CF packing and missing values. float32 stays float32; all else becomes float64."""
+    missing = _missing(stored, attrs)
+    if stored.dtype.kind == "i" and str(attrs.get("_unsigned")).lower() == "true":
+        stored = stored.astype(f"u{stored.dtype.itemsize}")
+    single = stored.dtype.kind == "f" and stored.dtype.itemsize <= 4
+    values: np.ndarray = np.array(stored, dtype=np.float32 if single else np.float64)
+    values[missing] = np.nan
+    if "scale_factor" in attrs:
+        values *= _numbers(attrs["scale_factor"])[0]
+    if "add_offset" in attrs:
+        values += _numbers(attrs["add_offset"])[0]
+    return values
+
+
+def _missing(stored: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
+    floats = stored.dtype.kind == "f"
+    missing = np.asarray(np.abs(stored) > HUGE) if floats else np.zeros(stored.shape, bool)
+    marks = [mark for key in ("_fillvalue", "missing_value") for mark in _numbers(attrs.get(key, ()))]
+    for mark in marks:
+        if abs(mark) <= HUGE:
+            missing |= stored == (stored.dtype.type(mark) if floats else mark)
+    if marks:
+        return missing
+    if stored.dtype.kind == "i" and stored.dtype.itemsize > 1:
+        missing |= stored == netCDF4.default_fillvals[stored.dtype.str[1:]]
+    # Valid ranges go stale when files are joined, so they count only on maps with no other mark of land.
+    limits = attrs.get("valid_range", (attrs.get("valid_min"), attrs.get("valid_max")))
+    if stored.ndim >= 3 and np.size(limits) == 2:
+        for limit, beyond in zip(limits, (np.less, np.greater), strict=True):
+            in_stored_units = "scale_factor" not in attrs or np.asarray(limit).dtype.kind == stored.dtype.kind
+            if limit is not None and in_stored_units and _numbers(limit):
+                missing |= beyond(stored, _numbers(limit)[0])
+    return missing
+
+
+def _numbers(attribute: Any) -> list[float]:
+    try:
+        return [float(number) for number in np.ravel(attribute)]
+    except (TypeError, ValueError):
+        return []
+
+
+def _tidy(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    tidy = {str(key).strip().lower(): value for key, value in attrs.items()}
+    if "unit" in tidy:
+        tidy.setdefault("units", tidy["unit"])
+    return tidy

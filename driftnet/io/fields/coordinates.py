@@ -1,0 +1,211 @@
+"""Finding where on Earth a variable's values lie."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from driftnet.errors import InputError
+from driftnet.io.fields.containers import Container, Header
+from driftnet.io.fields.curvilinear import Curvilinear
+from driftnet.io.fields.rectilinear import SAME_DEGREES, Rectilinear, signed
+from driftnet.io.fields.units import conversion
+
+Grid = Rectilinear | Curvilinear
+
+_LON = ("longitude", r"degrees?[_ ]?e(ast)?", r"(nav_|x)?lon(g|gitude)?s?(_?\w{1,3})?|glam[tuv]|geolon\w*")
+_LAT = ("latitude", r"degrees?[_ ]?n(orth)?", r"(nav_|x)?lat(itude)?s?(_?\w{1,3})?|gphi[tuv]|geolat\w*")
+_X = ("X", ("projection_x_coordinate", "grid_longitude"), r"x[ci]?|rlon|xi_\w+")
+_Y = ("Y", ("projection_y_coordinate", "grid_latitude"), r"y[c]?|rlat|eta_\w+")
+
+
+class Horizontal(NamedTuple):
+    y_dim: str
+    x_dim: str
+    grid: Grid
+
+
+class Grids:
+    """Reads grids, and keeps one object for each, however many files repeat it."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, Grid] = {}
+
+    def of(self, container: Container, field: Header) -> Horizontal:
+        pair = _position_variables(container, field)
+        if pair is None:
+            return self._projected(container, field)
+        lon, lat = pair
+        lons, lats = (container.values(header.name).astype(np.float64) for header in pair)
+        if len(lon.dims) == 1:
+            return Horizontal(lat.dims[0], lon.dims[0], self._intern(container, lons, lats))
+
+        y_dim, x_dim = lon.dims
+        if _is_axis(container, y_dim, _X) or _is_axis(container, x_dim, _Y):
+            y_dim, x_dim = x_dim, y_dim
+        lons, lats = (v if h.dims == (y_dim, x_dim) else v.T for v, h in ((lons, lon), (lats, lat)))
+        angle = _stated_angle(container, (y_dim, x_dim))
+        if angle is None or np.nanmax(np.abs(angle)) < 1e-3:
+            for (y, x), a, b in (((y_dim, x_dim), lons, lats), ((x_dim, y_dim), lons.T, lats.T)):
+                if _is_mesh(a, b):
+                    return Horizontal(y, x, self._intern(container, a[0], b[:, 0]))
+        return Horizontal(y_dim, x_dim, self._intern(container, lons, lats, angle, _sign(container, x_dim)))
+
+    def _intern(
+        self,
+        container: Container,
+        lon: np.ndarray,
+        lat: np.ndarray,
+        angle: np.ndarray | None = None,
+        sign: int = 1,
+    ) -> Grid:
+        key = _digest(lon, lat, angle, sign)
+        if key not in self._known:
+            _check_positions(container, lon, lat)
+            self._known[key] = (
+                Rectilinear.from_axes(lon, lat) if lon.ndim == 1 else Curvilinear(lon, lat, angle, sign)
+            )
+        return self._known[key]
+
+    def _projected(self, container: Container, field: Header) -> Horizontal:
+        """A grid given only by map coordinates and a CF grid mapping."""
+        x_dim, y_dim = (
+            next((d for d in field.dims if d in container.headers and _is_axis(container, d, axis)), None)
+            for axis in (_X, _Y)
+        )
+        mappings = [h for h in container.headers.values() if {"grid_mapping_name", "crs_wkt"} & set(h.attrs)]
+        mapping = container.headers.get(
+            field.text("grid_mapping"), mappings[0] if len(mappings) == 1 else None
+        )
+        if x_dim is None or y_dim is None or mapping is None:
+            raise InputError(
+                f"{container.label}: no longitude and latitude were found for {field.name!r}, whose "
+                f"dimensions are {', '.join(field.dims)}. It must be on a grid with coordinates named lon "
+                "and lat (or in degrees_east and degrees_north), or with x, y and a grid_mapping. If they "
+                "are in another file, merge the two with xarray and pass the Dataset."
+            )
+        x, y = (container.values(dim).astype(np.float64) for dim in (x_dim, y_dim))
+        key = _digest(x, y, dict(mapping.attrs))
+        if key not in self._known:
+            lon, lat = _unproject(container, mapping, x, y, container.headers[x_dim].text("units"))
+            axes = (lon[0], lat[:, 0]) if _is_mesh(lon, lat) else (lon, lat)
+            self._known[key] = self._intern(container, axes[0], axes[1], sign=_sign(container, x_dim))
+        return Horizontal(y_dim, x_dim, self._known[key])
+
+
+def _position_variables(container: Container, field: Header) -> tuple[Header, Header] | None:
+    """Longitude and latitude: two axes if there are such, or else two maps."""
+    within = [h for h in container.headers.values() if h.dims and set(h.dims) <= set(field.dims)]
+    listed = field.text("coordinates").split()
+    lons, lats = (
+        sorted(
+            (header for header in within if header.dtype.kind in "fiu" and _is_position(header, *signs)),
+            key=lambda header: (len(header.dims), header.name not in listed),
+        )
+        for signs in (_LON, _LAT)
+    )
+    for lon in lons:
+        for lat in lats:
+            axes = len(lon.dims) == len(lat.dims) == 1 and lon.dims != lat.dims
+            if axes or (len(lon.dims) == 2 and set(lon.dims) == set(lat.dims)):
+                return lon, lat
+    return None
+
+
+def _is_position(header: Header, standard_name: str, units: str, name: str) -> bool:
+    standard, stated = header.text("standard_name").lower(), header.text("units").lower()
+    if standard.startswith(("grid_", "projection_")):
+        return False
+    if standard == standard_name or re.fullmatch(units, stated):
+        return True
+    named = re.fullmatch(name, header.name.lower()) or header.text("long_name").lower() == standard_name
+    return bool(named) and (not stated or stated.startswith(("deg", "°")))
+
+
+def _is_axis(container: Container, dim: str, signs: tuple[str, tuple[str, ...], str]) -> bool:
+    axis, standard_names, name = signs
+    header = container.headers.get(dim)
+    if header is not None and (header.text("axis") == axis or header.text("standard_name") in standard_names):
+        return True
+    return bool(re.fullmatch(name, dim.lower()))
+
+
+def _sign(container: Container, dim: str) -> int:
+    if dim not in container.headers or container.headers[dim].dtype.kind not in "fiu":
+        return 1
+    values = container.values(dim)
+    return -1 if values[-1] < values[0] else 1
+
+
+def _stated_angle(container: Container, dims: tuple[str, str]) -> np.ndarray | None:
+    """ROMS's angle between its x axis and east, in radians."""
+    header = container.headers.get("angle")
+    if header is None or set(header.dims) != set(dims) or not dims[1].startswith("xi"):
+        return None
+    angle = container.values("angle").astype(np.float64)
+    angle = angle if header.dims == dims else angle.T
+    return np.radians(angle) if header.text("units").lower().startswith("deg") else angle
+
+
+def _is_mesh(lon: np.ndarray, lat: np.ndarray) -> bool:
+    """Whether two maps only repeat a pair of axes."""
+    return bool(
+        np.abs(signed(lon - lon[:1])).max() < SAME_DEGREES and np.abs(lat - lat[:, :1]).max() < SAME_DEGREES
+    )
+
+
+def _check_positions(container: Container, lon: np.ndarray, lat: np.ndarray) -> None:
+    if lon.size == 0 or lat.size == 0 or (lon.ndim == 2 and min(lon.shape) < 2):
+        cause = "the grid holds no cell"
+    elif not all(np.isfinite(a).all() if a.ndim == 1 else np.isfinite(a).any() for a in (lon, lat)):
+        cause = "longitudes or latitudes are missing"
+    elif np.nanmax(np.abs(lat)) > 90 + SAME_DEGREES or np.nanmax(np.abs(lon)) > 720:
+        cause = f"latitudes reach {np.nanmax(np.abs(lat)):g} and longitudes {np.nanmax(np.abs(lon)):g}"
+    elif any(a.size > 1 and np.nanmin(a) == np.nanmax(a) for a in (lon, lat)):
+        cause = "all longitudes or all latitudes are equal"
+    else:
+        return
+    raise InputError(
+        f"{container.label}: the coordinates are not usable: {cause}. Download the file again, or mend them "
+        "with xarray (they must be in degrees) and pass the Dataset."
+    )
+
+
+def _unproject(
+    container: Container, mapping: Header, x: np.ndarray, y: np.ndarray, units: str
+) -> tuple[np.ndarray, np.ndarray]:
+    import pyproj
+
+    proj4 = next((mapping.text(k) for k in ("proj4", "proj4_string", "proj4text") if k in mapping.attrs), "")
+    try:
+        described = proj4 and "crs_wkt" not in mapping.attrs
+        crs = pyproj.CRS(proj4) if described else pyproj.CRS.from_cf(dict(mapping.attrs))
+    except (pyproj.exceptions.CRSError, KeyError) as error:
+        raise InputError(
+            f"{container.label}: the grid mapping {mapping.name!r} is incomplete ({error}). Add longitude "
+            "and latitude with xarray and pass the Dataset."
+        ) from error
+    if crs.is_projected:
+        metres = conversion(units, "m")
+        if metres is None:
+            raise InputError(
+                f"{container.label}: the map coordinates have the units {units!r}, which are no length. "
+                "Set their units attribute with xarray and pass the Dataset."
+            )
+        x, y = (axis * metres[0] / crs.axis_info[0].unit_conversion_factor for axis in (x, y))
+    # For a rotated pole, the `geodetic_crs` is the rotated one.
+    earth = crs.source_crs or crs.geodetic_crs
+    lon, lat = pyproj.Transformer.from_crs(crs, earth, always_xy=True).transform(*np.meshgrid(x, y))
+    return np.where(np.isfinite(lon), lon, np.nan), np.where(np.isfinite(lat), lat, np.nan)
+
+
+def _digest(*parts: object) -> bytes:
+    digest = hashlib.blake2b(digest_size=16)
+    for part in parts:
+        digest.update(
+            repr(part.shape).encode() + part.tobytes()
+            if isinstance(part, np.ndarray)
+            else repr(part).encode()
+        )
+    return digest.digest()

@@ -1,0 +1,207 @@
+"""Going through the files once, to learn what each holds and for when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from driftnet.errors import InputError
+from driftnet.io.fields.clock import Clock, read_clock
+from driftnet.io.fields.containers import Container, Header, Origin, opened
+from driftnet.io.fields.coordinates import Grids, Horizontal
+from driftnet.io.fields.faces import on_centres
+from driftnet.io.fields.levels import choose_level
+from driftnet.io.fields.names import is_air, partner_of
+from driftnet.io.fields.options import Options
+from driftnet.io.fields.recipe import Recipe
+from driftnet.io.fields.recognition import Frame, Match, recognise
+from driftnet.io.fields.stamping import Clue, read_clue
+from driftnet.io.fields.units import units_of
+
+T = TypeVar("T")
+
+# Water deeper than this may lie below the mixed layer.
+_DEEPEST_SST_M = 10.0
+
+
+@dataclass(slots=True)
+class Piece:
+    """The records of one quantity in one file. `version` tells whether the file has since been changed."""
+
+    origin: Origin
+    version: tuple[int, int] | None
+    recipe: Recipe
+    clue: Clue
+    records: np.ndarray
+    times: np.ndarray
+    bounds: np.ndarray | None
+
+    @property
+    def label(self) -> str:
+        return self.origin if isinstance(self.origin, str) else self.origin.label
+
+
+def version_of(origin: Origin) -> tuple[int, int] | None:
+    if not isinstance(origin, str) or not Path(origin).is_file():
+        return None
+    status = Path(origin).stat()
+    return status.st_size, status.st_mtime_ns
+
+
+class Survey:
+    """`pieces` by quantity, in the order of the files; `passed_over` lists the files that hold no field."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.pieces: dict[str, list[Piece]] = {}
+        self.remarks: set[str] = set()
+        self.passed_over: list[str] = []
+        self.first_attrs: dict[str, Any] = {}
+        self.first_headers: dict[str, Header] = {}
+        self.names_seen: dict[str, None] = {}
+        self.in_domain: np.ndarray | None = None
+        self._grids = Grids()
+        self._shared: dict[Any, Any] = {}
+
+    def add(self, origin: Origin) -> None:
+        version = version_of(origin)
+        with opened(origin, verify=True) as container:
+            matches = recognise(container, self.options, self.remarks)
+            self.names_seen |= dict.fromkeys(
+                name for name, h in container.headers.items() if h.dims != (name,)
+            )
+            if not matches:
+                self.passed_over.append(container.label)
+                return
+            axes: dict[tuple[Any, ...], tuple[Horizontal, Clock]] = {}
+            for quantity in matches:
+                recipe, clock = self._plan(container, quantity, matches, axes)
+                clue = self._share(read_clue(container, matches[quantity].header, clock))
+                times = np.empty(0, "datetime64[ns]") if clock.stamps is None else clock.stamps
+                bounds = clock.bounds if clue.rule == "bounds" else None
+                self._keep(Piece(origin, version, recipe, clue, clock.records, times, bounds), container)
+
+    def _plan(
+        self,
+        container: Container,
+        quantity: str,
+        matches: dict[str, Match],
+        axes: dict[tuple[Any, ...], tuple[Horizontal, Clock]],
+    ) -> tuple[Recipe, Clock]:
+        match = matches[quantity]
+        field, faces = on_centres(container, match.header)
+        key = (field.dims, field.text("coordinates"))
+        if key not in axes:
+            place = self._grids.of(container, field)
+            free = [dim for dim in field.dims if dim not in (place.y_dim, place.x_dim)]
+            axes[key] = place, read_clock(container, field, free, self.options)
+        place, clock = axes[key]
+
+        free = [dim for dim in field.dims if dim not in (place.y_dim, place.x_dim, clock.dim, "expver")]
+        level = choose_level(container, quantity, field, free, self.options)
+        _check_single(container, field, [dim for dim in free if dim != level.dim])
+        other = matches.get(partner_of(quantity) or "")
+        partner = other.header if other else None
+        recipe = Recipe(
+            quantity=quantity,
+            name=field.name,
+            units=units_of(container.label, quantity, match.header, partner, self.options),
+            double=field.dtype.kind == "f" and field.dtype.itemsize > 4,
+            frame=_frame(match, place, on_faces=faces is not None),
+            grid=place.grid,
+            dims=field.dims,
+            time_dim=clock.dim,
+            y_dim=place.y_dim,
+            x_dim=place.x_dim,
+            level=level,
+            versions=_versions(container, field, clock.dim),
+            faces=faces,
+            mask=None if is_air(quantity) and faces is None else _land_mask(container, place),
+        )
+        return self._share(recipe), clock
+
+    def _keep(self, piece: Piece, container: Container) -> None:
+        recipe = piece.recipe
+        if not self.pieces:
+            self.first_attrs = dict(container.attrs)
+            if piece.clue.rule == "opened" and "in_domain" in container.headers:
+                self.in_domain = _read_in_domain(container, recipe)
+        if recipe.quantity == "sst" and (recipe.level.depth_m or 0) > _DEEPEST_SST_M:
+            self.remarks.add(f"sst is {recipe.name!r} at {recipe.level.words}, the shallowest level there is")
+        self.first_headers.setdefault(recipe.quantity, container.header(recipe.name))
+        earlier = self.pieces.setdefault(recipe.quantity, [])
+        if earlier and recipe is not earlier[-1].recipe:
+            _check_alike(earlier[0], piece)
+            if (name := earlier[0].recipe.name) != recipe.name:
+                self.remarks.add(f"{recipe.quantity} is {name!r} in some files and {recipe.name!r} in others")
+        earlier.append(piece)
+
+    def _share(self, value: T) -> T:
+        return self._shared.setdefault(value, value)
+
+
+def different_grids(first: Piece, second: Piece) -> InputError:
+    a, b = (f"{p.recipe.name!r} in {p.label} has {p.recipe.grid}" for p in (first, second))
+    return InputError(
+        f"The fields are on different grids: {a}, and {b}. Open each grid by itself; "
+        "simulate takes a list of fields."
+    )
+
+
+def _check_alike(first: Piece, other: Piece) -> None:
+    """Files that continue one another must hold the same thing."""
+    if other.recipe.grid.aligned_with(first.recipe.grid) is None:
+        raise different_grids(first, other)
+    a, b = first.recipe.level.depth_m, other.recipe.level.depth_m
+    if a is not None and b is not None and abs(a - b) > 1:
+        raise InputError(
+            f"{first.label} holds {first.recipe.name!r} at {a:g} m and {other.label} at {b:g} m. Open one "
+            "depth at a time, or give a depth= that all the files have."
+        )
+
+
+def _check_single(container: Container, field: Header, dims: Sequence[str]) -> None:
+    for dim in dims:
+        if field.size(dim) != 1:
+            raise InputError(
+                f"{container.label}: {field.name!r} has a dimension {dim!r} of length {field.size(dim)} that "
+                "is neither time, a depth with a coordinate, nor horizontal. Choose one entry and pass the "
+                f"Dataset: xarray.open_dataset(path).isel({dim}=0)."
+            )
+
+
+def _frame(match: Match, place: Horizontal, on_faces: bool) -> Frame:
+    if on_faces or (match.frame == "unknown" and place.x_dim == "xi_rho"):
+        return "grid"
+    return match.frame
+
+
+def _versions(container: Container, field: Header, time_dim: str | None) -> tuple[int, ...]:
+    if "expver" not in field.dims or time_dim == "expver":
+        return (0,)
+    if "expver" not in container.headers:
+        return tuple(range(field.size("expver")))
+    return tuple(int(index) for index in np.argsort(container.stored("expver").astype(int)))
+
+
+def _land_mask(container: Container, place: Horizontal) -> str | None:
+    """Models that write zeros on land say where land is in a variable of its own."""
+    for header in container.headers.values():
+        is_mask = header.name == "mask_rho" or header.text("standard_name") in (
+            "sea_binary_mask",
+            "land_binary_mask",
+        )
+        if is_mask and sorted(header.dims) == sorted((place.y_dim, place.x_dim)):
+            return header.name
+    return None
+
+
+def _read_in_domain(container: Container, recipe: Recipe) -> np.ndarray | None:
+    """The outline of a model's grid, in fields that were regridded and saved."""
+    if container.header("in_domain").dims != (recipe.y_dim, recipe.x_dim):
+        return None
+    grid = recipe.grid
+    rows, columns = (np.arange(size) for size in grid.shape)
+    return grid.take(lambda y, x: container.values("in_domain", (y, x))[None], rows, columns)[0] > 0.5
