@@ -16,6 +16,7 @@ from driftnet.io.fields.rectilinear import SAME_DEGREES, ReadBox, Rectilinear, s
 FINEST, USUAL = 4, 2
 CHEAP_NODES, MOST_NODES = 250_000, 16_000_000
 _NEWTON_STEPS = 5
+_NODES_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,10 @@ class Curvilinear:
 
     def locate(self, lon: np.ndarray, lat: np.ndarray, margin: float = 1e-3) -> tuple[np.ndarray, np.ndarray]:
         """The fractional row and column of each node of the axes; NaN over `margin` cells outside."""
+        row, column = np.hstack([self._locate(lon, lat[band], margin) for band in _bands(lon, lat)])
+        return row, column
+
+    def _locate(self, lon: np.ndarray, lat: np.ndarray, margin: float) -> np.ndarray:
         wanted = _on_sphere(*np.meshgrid(lon, lat)).reshape(-1, 3)
         tree, known, reach = self._tree
         distance, nearest = tree.query(wanted, distance_upper_bound=reach)
@@ -144,14 +149,22 @@ class Curvilinear:
         inside = ((index >= -margin) & (index <= last + margin) & (np.abs(step) < 0.05)).all(axis=0)
         located = np.full((2, lat.size * lon.size), np.nan)
         located[:, near[inside]] = np.clip(index, 0, last)[:, inside]
-        return located[0].reshape(lat.size, lon.size), located[1].reshape(lat.size, lon.size)
+        return located.reshape(2, lat.size, lon.size)
 
     def heading(self, lon: np.ndarray, lat: np.ndarray, row: np.ndarray, column: np.ndarray) -> np.ndarray:
         """The angle of the x axis anticlockwise from east, in radians, at nodes that `locate` has placed."""
-        index = np.nan_to_num(np.array([row.ravel(), column.ravel()]))
-        along = _bilinear(self._x_axis, index)[0]
-        east, north = (axis.reshape(-1, 3) for axis in _compass(*np.meshgrid(lon, lat)))
-        return np.arctan2(_dot(along, north), _dot(along, east)).reshape(row.shape)
+        angle = np.empty(row.shape)
+        for band in _bands(lon, lat):
+            along = _bilinear(self._x_axis, np.nan_to_num([row[band].ravel(), column[band].ravel()]))[0]
+            east, north = (axis.reshape(-1, 3) for axis in _compass(*np.meshgrid(lon, lat[band])))
+            angle[band] = np.arctan2(_dot(along, north), _dot(along, east)).reshape(-1, lon.size)
+        return angle
+
+
+def _bands(lon: np.ndarray, lat: np.ndarray) -> list[slice]:
+    """Spans of latitude that are small enough to work on at once."""
+    height = max(1, _NODES_AT_ONCE // lon.size)
+    return [slice(start, start + height) for start in range(0, lat.size, height)]
 
 
 def _on_sphere(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:

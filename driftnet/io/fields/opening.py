@@ -96,7 +96,7 @@ def _origins(source: Paths | xr.Dataset, options: Options) -> tuple[str, list[Or
         # A shallow copy, so that later changes to the caller's coordinates and attributes do not reach it.
         return label, [Arrays(label, source.copy())]
 
-    single = isinstance(source, str | os.PathLike) or not hasattr(source, "__iter__")
+    single = isinstance(source, str | os.PathLike | dict) or not hasattr(source, "__iter__")
     entries: list[Any] = [source] if single else list(source)  # type: ignore[arg-type]
     if not all(isinstance(entry, str | os.PathLike) for entry in entries):
         raise InputError(

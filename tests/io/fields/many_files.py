@@ -29,10 +29,9 @@ def measure(folder):
     fields = open_fields(folder)
     opened = perf_counter()
     fields.isel(time=slice(100, 103)).load()
+    read_ms = 1000 * (perf_counter() - opened)
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"open {opened - start:.1f} s, read 3 days {1000 * (perf_counter() - opened):.0f} ms, peak {peak_mb:.0f} MB"
-    )
+    print(f"open {opened - start:.1f} s, read 3 days {read_ms:.0f} ms, peak {peak_mb:.0f} MB")
 
 
 def main():

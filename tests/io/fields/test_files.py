@@ -272,9 +272,10 @@ def test_the_callers_arrays_are_never_written_to():
     assert_array_equal(ds.uo, -9999)
 
 
-def test_a_list_of_datasets_is_explained():
+@pytest.mark.parametrize("source", [[currents(), currents()], {"model": currents()}, None])
+def test_other_kinds_of_source_are_explained(source):
     with pytest.raises(InputError, match="one by one"):
-        open_fields([currents(), currents()])
+        open_fields(source)
 
 
 def test_description():
