@@ -1,6 +1,6 @@
 """Progress of long steps, on standard error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from time import monotonic
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ def note(message: str) -> None:
     Console(stderr=True).print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def progress(items: Iterable[T], description: str, total: int) -> Generator[T, None, None]:
     """Yield `items` under a bar in a terminal, or with a line every few seconds in a batch job's log."""
     console = Console(stderr=True)
     if console.is_terminal:

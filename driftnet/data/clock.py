@@ -12,7 +12,7 @@ class Clock:
     def __init__(self, stamps: np.ndarray, mean_window_s: float = 0.0) -> None:
         self.stamps = stamps.astype("datetime64[ns]")
         half = np.timedelta64(round(mean_window_s * 5e8), "ns")
-        gaps = np.array(find_gaps(self.stamps), dtype="datetime64[ns]").reshape(-1, 2)
+        gaps = np.array(find_gaps(self.stamps, mean_window_s), dtype="datetime64[ns]").reshape(-1, 2)
         gaps = gaps[gaps[:, 1] - gaps[:, 0] > 2 * half]
         self.opens = np.append(self.stamps[0], gaps[:, 1]) - half
         self.closes = np.append(gaps[:, 0], self.stamps[-1]) + half
@@ -21,7 +21,9 @@ class Clock:
         frames = np.searchsorted(self.stamps, np.concatenate([self.stamps, *gaps.T]))
         self.knots, first = np.unique(knots, return_index=True)
         self.frames = frames[first]
-        self.step = np.median(np.diff(self.stamps)) if len(stamps) > 1 else max(2 * half, SECOND)
+        steps = np.diff(self.stamps) if len(stamps) > 1 else np.array([np.maximum(2 * half, SECOND)])
+        self.step: np.timedelta64 = np.sort(steps)[(len(steps) - 1) // 2]
+        self.step_s = float(self.step / SECOND)
 
     def covers(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         span = np.searchsorted(self.opens, start, side="right") - 1

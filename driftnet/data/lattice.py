@@ -73,6 +73,11 @@ class Axis:
             return -math.inf, math.inf
         return self.first, self.first + self.spacing * (self.size - 1)
 
+    def nearest(self, places: np.ndarray) -> np.ndarray:
+        """The index of the node nearest to each place."""
+        index = np.round((places - self.first) / self.spacing).astype(int)
+        return index % self.size if self.periodic else index.clip(0, self.size - 1)
+
     def respaced(self, spacing: float) -> "Axis":
         """Nodes `spacing` apart over at least the same range."""
         if abs(spacing / self.spacing - 1) < EVEN_WITHIN:
@@ -124,6 +129,10 @@ class Lattice:
         """The same nodes, in the turn of the globe that is nearest to `lon`."""
         turns = round((lon - self.centre) / 360)
         return replace(self, lon=replace(self.lon, first=self.lon.first + 360 * turns))
+
+    def nearest(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Indices into an array on (lat, lon)."""
+        return self.lat.nearest(lat), self.lon.nearest(lon)
 
     def respaced(self, spacing: tuple[float, float]) -> "Lattice":
         return Lattice(self.lon.respaced(spacing[0]), self.lat.respaced(spacing[1]))

@@ -21,9 +21,7 @@ DROGUE_STATES = pd.Index(["attached", "unknown", "lost"])
 ATTACHED, UNKNOWN = 0, 1
 
 
-def resample(
-    tracks: pd.DataFrame, every: Duration, max_gap: Duration, split_at_drogue: bool = False
-) -> pd.DataFrame:
+def resample(tracks: pd.DataFrame, every: Duration, max_gap: Duration, split_at_drogue: bool = False) -> pd.DataFrame:
     """Positions of opened `tracks` at the whole multiples of `every`, counted from 1970-01-01 00:00 UTC.
 
     Positions follow the great circle between neighbouring fixes. Fixes more than `max_gap` apart are not
@@ -164,9 +162,7 @@ class _Fixes:
         return np.where((lon < -180) | (lon >= 180), (lon + 180) % 360 - 180, lon), lat
 
 
-def _along_great_circle(
-    lon0: Floats, lat0: Floats, lon1: Floats, lat1: Floats, share: Floats
-) -> tuple[Floats, Floats]:
+def _along_great_circle(lon0: Floats, lat0: Floats, lon1: Floats, lat1: Floats, share: Floats) -> tuple[Floats, Floats]:
     """The point that lies `share` of the way from each first point to each second, in degrees."""
     turn, phi0, phi1 = np.radians(lon1 - lon0), np.radians(lat0), np.radians(lat1)
     # Unit vectors, in axes turned so that the first point lies on the zero meridian.
@@ -197,7 +193,5 @@ def _nanoseconds(duration: Duration, name: str) -> int:
         value = pd.NaT
     # pandas takes a bare number for nanoseconds, which nobody means.
     if not value >= pd.Timedelta("1ms"):
-        raise InputError(
-            f"{name}={duration} is no usable duration. Give a positive one with its unit, as '6h'."
-        )
+        raise InputError(f"{name}={duration} is no usable duration. Give a positive one with its unit, as '6h'.")
     return int(value.value)

@@ -6,13 +6,13 @@ import numpy as np
 import xarray as xr
 
 from driftnet.data.clock import Clock
-from driftnet.data.lattice import Axis, Lattice
+from driftnet.data.lattice import Axis, Box, Lattice
 from driftnet.data.regrid import Brackets, nearest, regrid
 from driftnet.data.times import spell
 from driftnet.errors import InputError
+from driftnet.io.fields.names import VECTORS
 
 SCALARS = ("ssh", "sst")
-VECTORS = ("ssc", "geo", "ekman", "stokes", "wind", "stress")
 # The first of these that is at hand says where land is.
 MASK_ORDER = ("ssc", "geo", "ssh", "sst")
 
@@ -33,7 +33,8 @@ def as_variables(quantity: str, values: np.ndarray) -> dict[str, tuple[tuple[str
 class Source:
     def __init__(self, fields: xr.Dataset, quantity: str, product: str = "") -> None:
         self.quantity, self.product = quantity, product
-        self.data = fields[variables_of(quantity)]
+        self.data = fields[variables_of(quantity)].reset_coords(drop=True)
+        self.in_domain = fields.coords.get("in_domain")
         self.label = f"{quantity} in {fields.attrs.get('source', product or 'the fields')}"
         self.lon, self.lat = fields.lon.to_numpy(), fields.lat.to_numpy()
         if min(len(self.lon), len(self.lat)) < 2:
@@ -71,6 +72,19 @@ class Source:
             if land.any():
                 land &= np.isnan(nearest(*self._block(lattice, np.array([frame])))[0]).any(axis=0)
         return land
+
+    def off_grid(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+        """Whether points lie at or beyond the rim of a model's own grid, which regridding leaves NaN like land."""
+        if self.in_domain is None or not len(lon):
+            return np.zeros(len(lon), bool)
+        piece = self.lattice.near(lon[0]).piece(Box.around(lon, lat), halo=1)
+        row, column = (
+            self.lattice.lat.nearest(piece.lat.nodes),
+            self.lattice.near(lon[0]).lon.nearest(piece.lon.nodes),
+        )
+        inside = self.in_domain.isel(lat=row, lon=column).to_numpy()
+        nudges = 1e-3 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) * piece.spacing
+        return ~np.all([inside[piece.nearest(lon + east, lat + north)] for east, north in nudges], axis=0)
 
     def read_at(self, lattice: Lattice, times: np.ndarray, window: np.timedelta64) -> np.ndarray:
         """Frames at other `times`, which are `window` apart; NaN where there is no data."""

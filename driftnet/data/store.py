@@ -61,8 +61,8 @@ def cached_store(root: Path, name: str, recipe: Mapping[str, Any], build: Callab
 
 def write_group(store: Path, group: str, data: xr.Dataset) -> None:
     """Lazy data is written chunk by chunk."""
-    data = data.drop_encoding().chunk({dim: FIELD_CHUNKS.get(str(dim), -1) for dim in data.dims})
-    data.to_zarr(store, group=group, mode="w-", consolidated=False)
+    data = data.chunk(FIELD_CHUNKS) if set(data.dims) == set(FIELD_CHUNKS) else data
+    data.drop_encoding().to_zarr(store, group=group, mode="w-", consolidated=False)
 
 
 def open_group(store: Path, group: str) -> xr.Dataset:

@@ -8,6 +8,7 @@ import torch
 from driftnet.data.lattice import Box, Lattice
 from driftnet.dynamics.coast import Coast
 from driftnet.dynamics.field import Field, Grid
+from driftnet.dynamics.geostrophy import geostrophic
 
 
 def to_grid(lattices: Sequence[Lattice], meridian: float = 0.0) -> Grid:
@@ -26,3 +27,8 @@ def to_coast(land: np.ndarray, grid: Grid, box: Box, meridian: float, device: to
     corners = [[[box.west - meridian], [box.south]]], [[[box.east - meridian], [box.north]]]
     low, high = torch.tensor(corners, dtype=torch.float64, device=device)
     return Coast(torch.from_numpy(land)[None].to(device), grid.to(device), (low, high))
+
+
+def geostrophic_values(ssh: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """Geostrophic currents of SSH, both on (time, channel, lat, lon)."""
+    return geostrophic(to_field([ssh], np.arange(len(ssh)), to_grid([lattice]))).values[0].numpy()

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import torch
-from jaxtyping import Float
 from torch import Tensor
 
 from driftnet.dynamics.coast import Coast
 from driftnet.dynamics.sampler import Sample, Time
 from driftnet.dynamics.sphere import Pairs
 
-Memory: TypeAlias = Float[Tensor, "batch state particle"] | None
+Memory: TypeAlias = tuple[Tensor, ...] | None
 """What each particle carries from its past, for a flow that depends on it."""
 
 

@@ -72,7 +72,11 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
 
     shape = len(lon), len(run.schedule.records())
     outcome = Outcome(
-        np.empty(shape), np.empty(shape), np.full(len(lon), Status.LEFT_DOMAIN, np.int8), np.zeros(len(lon)), set()
+        np.empty(shape),
+        np.empty(shape),
+        np.full(len(lon), Status.LEFT_DOMAIN, np.int8),
+        np.zeros(len(lon)),
+        set(),
     )
     inside = forcing.domain.holds(lon, lat)
     outcome.lon[~inside], outcome.lat[~inside] = wrap(lon[~inside, None]), lat[~inside, None]
@@ -80,21 +84,35 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
     generator = torch.Generator(run.device).manual_seed(run.seed)
     with torch.inference_mode():
         for group in progress(groups, "Drifting", len(groups)) if len(groups) > 1 else groups:
-            _drift_group(forcing, lon[group], lat[group], release[group], run, generator, outcome, group, groups)
+            _drift_group(
+                forcing,
+                lon[group],
+                lat[group],
+                release[group],
+                run,
+                generator,
+                outcome,
+                group,
+                len(groups) == 1,
+            )
     return outcome
 
 
 def _groups(
     forcing: Forcing, members: np.ndarray, lon: np.ndarray, lat: np.ndarray, release: np.ndarray, run: Run
 ) -> Iterator[np.ndarray]:
-    seconds, leg, model = (release - release.min()) / SECOND, leg_seconds(forcing, run.duration), forcing.model
+    seconds, leg, model = (
+        (release - release.min()) / SECOND,
+        leg_seconds(forcing, run.duration),
+        forcing.model,
+    )
     limit = GROUP_VALUES["gridded" if model.spacing else "linear"]
 
     def cost(group: np.ndarray) -> float:
         box = widen(Box.around(lon[group], lat[group]), USUAL_SPEED * leg)
         values = sum(
             forcing.lattice_for(source).near(box.centre).piece(box, model.halo).count
-            * ((np.ptp(seconds[group]) + leg) / (source.clock.step / SECOND) + 2)
+            * ((np.ptp(seconds[group]) + leg) / source.clock.step_s + 2)
             * len(source.data)
             for source in forcing.sources.values()
         )
@@ -114,7 +132,7 @@ def _drift_group(
     generator: torch.Generator,
     outcome: Outcome,
     rows: np.ndarray,
-    groups: list[np.ndarray],
+    show: bool,
 ) -> None:
     device, meridian = torch.device(run.device), float(np.round(lon.mean()))
     # On the CPU, torch samples one batch entry on one thread.
@@ -130,7 +148,7 @@ def _drift_group(
     result = integrate(
         follower,
         start,
-        progress(steps, "Drifting", len(steps)) if len(groups) == 1 else steps,
+        progress(steps, "Drifting", len(steps)) if show else steps,
         torch.from_numpy(delay[layout]).to(device) if delay.any() else 0.0,
         run.scheme,
         run.diffusivity,
@@ -142,7 +160,11 @@ def _drift_group(
 
     outcome.lon[rows] = wrap(particles(result.positions[..., 0]) + meridian)
     outcome.lat[rows] = particles(result.positions[..., 1])
-    outcome.status[rows] = particles(result.status)
+    status = particles(result.status).copy()
+    beached = np.flatnonzero(status == Status.BEACHED)
+    ends = particles(result.positions[:, :, -1])[beached]
+    status[beached[forcing.mask.off_grid(ends[:, 0] + meridian, ends[:, 1])]] = Status.LEFT_DOMAIN
+    outcome.status[rows] = status
     outcome.stopped_after[rows] = particles(result.stopped_after)
     outcome.steps.add(step)
 
@@ -152,5 +174,5 @@ def default_step(forcing: Forcing, top_speed: float, lat: float) -> float:
     narrowing = max(math.cos(math.radians(lat)), 0.1)
     lattices = [forcing.lattice_for(source) for source in forcing.sources.values()]
     cell = METRES_PER_DEGREE * min(min(each.lon.spacing * narrowing, each.lat.spacing) for each in lattices)
-    frames = min(source.clock.step for source in forcing.sources.values()) / SECOND
+    frames = min(source.clock.step_s for source in forcing.sources.values())
     return next((s for s in STEPS_S if s * top_speed <= cell and s <= frames / 2), STEPS_S[-1])

@@ -23,7 +23,7 @@ USUAL_SPEED = 0.4
 
 def leg_seconds(forcing: Forcing, duration: float) -> float:
     """How much of a run one load is meant to serve."""
-    finest = min(source.clock.step for source in forcing.sources.values()) / SECOND
+    finest = min(source.clock.step_s for source in forcing.sources.values())
     return min(abs(duration), LEG_FRAMES * finest, LONGEST_LEG_S)
 
 

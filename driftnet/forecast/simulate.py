@@ -70,7 +70,7 @@ def simulate(
             f"{starts.lon[0]:g}°E, {starts.lat[0]:g}°N. Check the order and the signs of lon and lat."
         )
     particles = starts.loc[starts.index.repeat(members)].assign(member=np.tile(np.arange(members), len(starts)))
-    outcome = drift(forcing, *(particles[column].to_numpy() for column in ("lon", "lat", "time")), run)
+    outcome = drift(forcing, particles.lon.to_numpy(), particles.lat.to_numpy(), particles.time.to_numpy(), run)
     return _trajectories(particles, outcome, run).assign_attrs(
         model=forcing.model.name if model else f"current + {windage:g} x wind",
         fields="; ".join(source.label for source in forcing.sources.values()),
@@ -125,15 +125,22 @@ def _trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run) -> xr.Dat
         "flag_values": np.array(list(Status), np.int8),
         "flag_meanings": " ".join(status.name.lower() for status in Status),
     }
+    # Readers sort by time, so the direction must be told apart from the order.
+    backward = {"backward": ("trajectory", np.ones(len(release), bool))} if run.duration < 0 else {}
     return xr.Dataset(
         {
+            **backward,
             "lon": (records, outcome.lon, {"standard_name": "longitude", "units": "degrees_east"}),
             "lat": (records, outcome.lat, {"standard_name": "latitude", "units": "degrees_north"}),
             "time": (records, release[:, None] + after(run.schedule.records()), {"standard_name": "time"}),
             "id": ("trajectory", particles.id.to_numpy(object), {"long_name": "name of the start"}),
             "member": ("trajectory", particles.member.to_numpy(), {"long_name": "ensemble member"}),
             "status": ("trajectory", outcome.status, flags),
-            "stop_time": ("trajectory", release + after(outcome.stopped_after), {"long_name": "time of the stop"}),
+            "stop_time": (
+                "trajectory",
+                release + after(outcome.stopped_after),
+                {"long_name": "time of the stop"},
+            ),
         },
         coords={"trajectory": ("trajectory", np.arange(len(release)), {"cf_role": "trajectory_id"})},
         attrs={

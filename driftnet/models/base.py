@@ -33,6 +33,8 @@ class VelocityModel(nn.Module, ABC):
         super().__init__()
         self.predictors = list(predictors)
         """The fields that it needs, as `product.quantity` or `quantity`."""
+        self.provenance: dict[str, Any] = {}
+        """What it was trained on, as plain values."""
 
     @abstractmethod
     def flow(self, fields: Mapping[str, Field]) -> Flow:

@@ -2,12 +2,14 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from driftnet.data.files import Files
 from driftnet.data.source import as_variables
-from driftnet.data.store import cached_store, open_group, write_group
+from driftnet.data.store import cached_store, write_group
 from driftnet.data.times import DAY
 from driftnet.progress import progress
 from driftnet.synthetic.altimetry import analysis_increment
@@ -20,7 +22,7 @@ FIRST_FRAME = np.datetime64("2015-01-01T12:00", "ns")
 SETTLING_DAYS = 60
 
 
-def twin_ocean(regime: Regime, root: Path) -> tuple[xr.Dataset, xr.Dataset]:
+def twin_files(regime: Regime, root: Path) -> tuple[Files, Files]:
     """E1 and E2, from the cache under `root` if they have been made before."""
 
     def build(store: Path) -> None:
@@ -28,7 +30,8 @@ def twin_ocean(regime: Regime, root: Path) -> tuple[xr.Dataset, xr.Dataset]:
             write_group(store, name, run)
 
     store = cached_store(root, "twin", asdict(regime), build)
-    return open_group(store, "e1"), open_group(store, "e2")
+    e1, e2 = (Files(store / name, product=name, made_by=f"{store.name}/{name}") for name in ("e1", "e2"))
+    return e1, e2
 
 
 def run_twin(regime: Regime) -> tuple[xr.Dataset, xr.Dataset]:
@@ -40,7 +43,10 @@ def run_twin(regime: Regime) -> tuple[xr.Dataset, xr.Dataset]:
 
     days = range(-regime.spin_up_days, regime.days)
     for day, synoptic, error in zip(
-        progress(days, "Twin ocean, days", len(days)), weather(regime, skies), weather(regime, errors), strict=False
+        progress(days, "Twin ocean, days", len(days)),
+        weather(regime, skies),
+        weather(regime, errors),
+        strict=False,
     ):
         wind = np.reshape(regime.mean_wind, (2, 1, 1)) + regime.synoptic_wind * synoptic
         wrong_wind = wind + error_size * error
@@ -61,7 +67,7 @@ def _snapshot(ocean: TwoLayerOcean, wind: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _dataset(regime: Regime, frames: list[dict[str, np.ndarray]], name: str) -> xr.Dataset:
-    variables = {}
+    variables: dict[str, Any] = {}
     for quantity in frames[0]:
         variables |= as_variables(quantity, np.stack([frame[quantity] for frame in frames]))
     coords = {"time": FIRST_FRAME + DAY * np.arange(len(frames)), "lat": regime.lat, "lon": regime.lon}

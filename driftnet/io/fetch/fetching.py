@@ -71,9 +71,7 @@ def _fetch_product(pieces: Sequence[Piece]) -> list[str]:
                     if isinstance(fault, Refused) or in_a_row == FAILURES_IN_A_ROW:
                         break
     except OSError as error:
-        problems.append(
-            f"{name}: cannot write to {home} ({error}). Free space there or choose another folder."
-        )
+        problems.append(f"{name}: cannot write to {home} ({error}). Free space there or choose another folder.")
     return problems
 
 

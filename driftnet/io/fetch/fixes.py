@@ -27,9 +27,7 @@ def read_whole_csv(path: Path, **options: Any) -> pd.DataFrame:
 
 def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
     if missing := [name for name in names if name not in table]:
-        raise Fault(
-            f"the reply has no {', '.join(missing)}. Compare `variables` with the provider's catalogue."
-        )
+        raise Fault(f"the reply has no {', '.join(missing)}. Compare `variables` with the provider's catalogue.")
 
 
 def parse_times(values: pd.Series) -> pd.Series:
@@ -37,9 +35,7 @@ def parse_times(values: pd.Series) -> pd.Series:
     try:
         if pd.api.types.is_numeric_dtype(values):
             return pd.to_datetime(values, unit="s").astype("datetime64[ms]")
-        return (
-            pd.to_datetime(values, format="ISO8601", utc=True).dt.tz_localize(None).astype("datetime64[ms]")
-        )
+        return pd.to_datetime(values, format="ISO8601", utc=True).dt.tz_localize(None).astype("datetime64[ms]")
     except (ValueError, OverflowError):
         raise Fault(f"the reply's {values.name} column does not hold dates.") from None
 
@@ -50,9 +46,7 @@ def checked_fixes(table: pd.DataFrame, piece: Piece) -> pd.DataFrame:
         return table
     start, stop = pd.Timestamp(piece.days.first), pd.Timestamp(piece.days.stop)
     if not table["time"].between(start, stop).all():
-        raise Fault(
-            f"the reply runs from {table['time'].min()} to {table['time'].max()}, which was not asked for."
-        )
+        raise Fault(f"the reply runs from {table['time'].min()} to {table['time'].max()}, which was not asked for.")
     placed = table.dropna(subset=["longitude", "latitude"])
     if not all(pd.api.types.is_numeric_dtype(placed[name]) for name in ("longitude", "latitude")):
         raise Fault("the reply's positions are not numbers.")

@@ -81,9 +81,7 @@ def _select_times(grid: xr.Dataset, piece: Piece) -> xr.Dataset:
     windows = times.round("s").floor(step)
     inside = np.flatnonzero(windows.isin(wanted))
     if not windows[inside].is_unique:
-        raise Refused(
-            f"the reply has several frames within {piece.product.step}. Correct the product's `step`."
-        )
+        raise Refused(f"the reply has several frames within {piece.product.step}. Correct the product's `step`.")
     if not inside.size:
         raise Fault("the reply holds none of these days. Check the product's coverage in the catalogue.")
     _refuse_gaps(wanted.difference(windows), "frames are missing", piece)

@@ -67,8 +67,7 @@ class Product:
         known = [field.name for field in fields(cls)]
         if unknown := sorted(set(keys) - set(known)):
             raise InputError(
-                f"Product {keys.get('name')}: unknown key {', '.join(unknown)}. "
-                f"The keys are {', '.join(known)}."
+                f"Product {keys.get('name')}: unknown key {', '.join(unknown)}. The keys are {', '.join(known)}."
             )
         return super().__new__(cls)
 
@@ -109,9 +108,7 @@ class Product:
         if isinstance(entry, Dataset):
             return entry
         if not isinstance(entry, Mapping) or not {"id", "start"} <= set(entry) <= {"id", "start", "end"}:
-            self._refuse(
-                f"{entry} is not a dataset. Write {{id: ..., start: ..., end: ...}}; end is optional"
-            )
+            self._refuse(f"{entry} is not a dataset. Write {{id: ..., start: ..., end: ...}}; end is optional")
         if not FILE_NAME.fullmatch(str(entry["id"])):
             self._refuse(f"{entry['id']!r} is not a dataset ID. Copy it from the provider's catalogue")
         end = entry.get("end")

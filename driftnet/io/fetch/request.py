@@ -27,9 +27,7 @@ class Box(NamedTuple):
         except (TypeError, ValueError):
             raise InputError(f"The box {edges} is not four numbers. Give west, east, south, north.") from None
         if not -90 <= south < north <= 90:
-            raise InputError(
-                f"The box {edges} needs -90 <= south < north <= 90. Give west, east, south, north."
-            )
+            raise InputError(f"The box {edges} needs -90 <= south < north <= 90. Give west, east, south, north.")
         width = east - west if east >= west else (east - west) % 360
         if not (0 < width <= 360 and min(west, east) >= -360 and max(west, east) <= 540):
             raise InputError(f"The box {edges} needs two different longitudes, at most 360° apart.")

@@ -35,9 +35,7 @@ def check_status(response: Any, url: str) -> None:
     words = " ".join(re.sub(r"<[^>]*>", " ", response.text).split())
     # A page that refuses a login may quote it, also in an encoding that redaction would miss.
     detail = "" if status in (401, 403) or not words else f": {words[:300]}"
-    kind = (
-        Interrupted if status >= 500 or status in (408, 429) else Refused if status in (401, 403) else Fault
-    )
+    kind = Interrupted if status >= 500 or status in (408, 429) else Refused if status in (401, 403) else Fault
     raise kind(f"{url.partition('?')[0]} answered {status} {response.reason}{detail}")
 
 

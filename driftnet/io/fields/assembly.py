@@ -59,9 +59,7 @@ def _coordinates(times: np.ndarray, layout: Layout, survey: Survey) -> dict[str,
     if layout.outline is not None:
         in_domain = deferred(partial(read_outline, layout.outline), layout.target.shape, np.dtype(bool))
     if in_domain is not None:
-        coordinates["in_domain"] = xr.Variable(
-            DIMS[1:], in_domain, {"long_name": "within the model's own grid"}
-        )
+        coordinates["in_domain"] = xr.Variable(DIMS[1:], in_domain, {"long_name": "within the model's own grid"})
     return coordinates
 
 
@@ -81,9 +79,7 @@ def _attrs(quantity: str, survey: Survey) -> dict[str, str]:
 
 def _check_found(label: str, survey: Survey) -> None:
     names = list(survey.names_seen)
-    held = (
-        ", ".join(names[:_MOST_NAMES_SHOWN]) + (", ..." if len(names) > _MOST_NAMES_SHOWN else "") or "none"
-    )
+    held = ", ".join(names[:_MOST_NAMES_SHOWN]) + (", ..." if len(names) > _MOST_NAMES_SHOWN else "") or "none"
     for quantity, name in survey.options.variables.items():
         if name is not None and quantity not in survey.pieces:
             raise InputError(
@@ -120,14 +116,10 @@ def _check_options_applied(label: str, survey: Survey) -> None:
 
     keys = {key for r in recipes for key in (r.quantity, kind_of(r.quantity), r.name)} | {"time", "depth"}
     if unknown := sorted(set(options.units) - keys):
-        raise InputError(
-            f"{label}: units= names {', '.join(unknown)}, which is none of {', '.join(sorted(keys))}."
-        )
+        raise InputError(f"{label}: units= names {', '.join(unknown)}, which is none of {', '.join(sorted(keys))}.")
     if options.default_units is not None:
         targets = {recipe: KINDS[kind_of(recipe.quantity)].units for recipe in recipes}
-        if not any(
-            conversion(options.default_units, t) == conversion(r.units, t) for r, t in targets.items()
-        ):
+        if not any(conversion(options.default_units, t) == conversion(r.units, t) for r, t in targets.items()):
             stated = ", ".join(sorted({f"{recipe.name} in {recipe.units}" for recipe in recipes}))
             raise InputError(
                 f"{label}: units={options.default_units!r} is for variables without units, but the file has "

@@ -68,9 +68,7 @@ def read_clock(container: Container, field: Header, free_dims: Collection[str], 
     return Clock(dim, records[keep], stamps[keep], bounds, axis)
 
 
-def _find_axis(
-    container: Container, field: Header, free_dims: Collection[str], options: Options
-) -> Header | None:
+def _find_axis(container: Container, field: Header, free_dims: Collection[str], options: Options) -> Header | None:
     usable = [h for h in container.headers.values() if len(h.dims) <= 1 and set(h.dims) <= set(free_dims)]
     if options.time_name:
         return next((header for header in usable if header.name == options.time_name), None)
@@ -182,7 +180,5 @@ def _as_printed(dates: Any) -> np.ndarray:
         if coarse.min() < np.datetime64("1678") or coarse.max() >= np.datetime64("2262"):
             raise ValueError("dates must lie between 1678 and 2261")
         return coarse.astype("datetime64[ns]")
-    index = pd.to_datetime(
-        dates.astype(str) if dates.dtype.kind == "S" else dates, utc=True, format="ISO8601"
-    )
+    index = pd.to_datetime(dates.astype(str) if dates.dtype.kind == "S" else dates, utc=True, format="ISO8601")
     return index.tz_localize(None).round("s").as_unit("ns").to_numpy()

@@ -169,9 +169,7 @@ def open_store(path: str) -> Arrays:
     try:
         store = xr.open_zarr(path, chunks=None, decode_times=False, consolidated=False)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path}: this Zarr store cannot be opened ({error}). Write or download it again."
-        ) from error
+        raise InputError(f"{path}: this Zarr store cannot be opened ({error}). Write or download it again.") from error
     return Arrays(path, store)
 
 

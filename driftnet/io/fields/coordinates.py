@@ -63,9 +63,7 @@ class Grids:
         key = _digest(lon, lat, angle, sign)
         if key not in self._known:
             _check_positions(container, lon, lat)
-            self._known[key] = (
-                Rectilinear.from_axes(lon, lat) if lon.ndim == 1 else Curvilinear(lon, lat, angle, sign)
-            )
+            self._known[key] = Rectilinear.from_axes(lon, lat) if lon.ndim == 1 else Curvilinear(lon, lat, angle, sign)
         return self._known[key]
 
     def _projected(self, container: Container, field: Header) -> Horizontal:
@@ -75,9 +73,7 @@ class Grids:
             for axis in (_X, _Y)
         )
         mappings = [h for h in container.headers.values() if {"grid_mapping_name", "crs_wkt"} & set(h.attrs)]
-        mapping = container.headers.get(
-            field.text("grid_mapping"), mappings[0] if len(mappings) == 1 else None
-        )
+        mapping = container.headers.get(field.text("grid_mapping"), mappings[0] if len(mappings) == 1 else None)
         if x_dim is None or y_dim is None or mapping is None:
             raise InputError(
                 f"{container.label}: no longitude and latitude were found for {field.name!r}, whose "
@@ -150,9 +146,7 @@ def _stated_angle(container: Container, dims: tuple[str, str]) -> np.ndarray | N
 
 def _is_mesh(lon: np.ndarray, lat: np.ndarray) -> bool:
     """Whether two maps only repeat a pair of axes."""
-    return bool(
-        np.abs(signed(lon - lon[:1])).max() < SAME_DEGREES and np.abs(lat - lat[:, :1]).max() < SAME_DEGREES
-    )
+    return bool(np.abs(signed(lon - lon[:1])).max() < SAME_DEGREES and np.abs(lat - lat[:, :1]).max() < SAME_DEGREES)
 
 
 def _check_positions(container: Container, lon: np.ndarray, lat: np.ndarray) -> None:
@@ -204,8 +198,6 @@ def _digest(*parts: object) -> bytes:
     digest = hashlib.blake2b(digest_size=16)
     for part in parts:
         digest.update(
-            repr(part.shape).encode() + part.tobytes()
-            if isinstance(part, np.ndarray)
-            else repr(part).encode()
+            repr(part.shape).encode() + part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
         )
     return digest.digest()

@@ -118,9 +118,7 @@ class Curvilinear:
             lon_axis = np.linspace(-180, 180, int(np.ceil(360 / (step * stretch))), endpoint=False)
         else:
             lon_axis = np.linspace(west, west + width, int(np.ceil(width / (step * stretch))) + 1)
-        return Rectilinear.from_axes(
-            lon_axis, np.linspace(south, north, int(np.ceil((north - south) / step)) + 1)
-        )
+        return Rectilinear.from_axes(lon_axis, np.linspace(south, north, int(np.ceil((north - south) / step)) + 1))
 
     def locate(self, lon: np.ndarray, lat: np.ndarray, margin: float = 1e-3) -> tuple[np.ndarray, np.ndarray]:
         """The fractional row and column of each node of the axes; NaN over `margin` cells outside."""

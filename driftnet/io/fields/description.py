@@ -33,9 +33,7 @@ def describe_fields(ds: xr.Dataset) -> list[tuple[str, str]]:
 def _variable(variable: xr.DataArray) -> str:
     attrs = variable.attrs
     text = f"{attrs.get('long_name', variable.name)} in {attrs.get('units', 'its own units')}"
-    return (
-        f"{text}, from {attrs['source_name']} ({attrs['source_units']})" if "source_name" in attrs else text
-    )
+    return f"{text}, from {attrs['source_name']} ({attrs['source_units']})" if "source_name" in attrs else text
 
 
 def _depth(ds: xr.Dataset) -> str:
@@ -43,9 +41,7 @@ def _depth(ds: xr.Dataset) -> str:
     for name, variable in ds.data_vars.items():
         if "depth" in variable.attrs:
             levels.setdefault(variable.attrs["depth"], []).append(str(name))
-    return (
-        "; ".join(f"{depth} ({', '.join(names)})" for depth, names in levels.items()) or "surface (no levels)"
-    )
+    return "; ".join(f"{depth} ({', '.join(names)})" for depth, names in levels.items()) or "surface (no levels)"
 
 
 def _grid(ds: xr.Dataset) -> str:
@@ -59,11 +55,7 @@ def _spacing(axis: np.ndarray) -> str:
     steps = np.diff(axis)
     if steps.size == 0:
         return "none"
-    return (
-        f"{steps.mean():.4g}°"
-        if np.ptp(steps) < 0.02 * steps.mean()
-        else f"{steps.min():.4g} to {steps.max():.4g}°"
-    )
+    return f"{steps.mean():.4g}°" if np.ptp(steps) < 0.02 * steps.mean() else f"{steps.min():.4g} to {steps.max():.4g}°"
 
 
 def _coverage(times: np.ndarray, window_s: float) -> str:

@@ -98,9 +98,7 @@ def choose_level(
     return Level(dim, _weights(container, field, depths, depth), depth, words=f"{depth:g} m")
 
 
-def _weights(
-    container: Container, field: Header, depths: np.ndarray, depth: float
-) -> tuple[tuple[int, float], ...]:
+def _weights(container: Container, field: Header, depths: np.ndarray, depth: float) -> tuple[tuple[int, float], ...]:
     nearest = int(np.abs(depths - depth).argmin())
     if abs(depths[nearest] - depth) <= _SAME_M or depth < depths.min() <= SURFACE_M:
         return ((nearest, 1.0),)

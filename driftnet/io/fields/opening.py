@@ -89,9 +89,7 @@ def _origins(source: Paths | xr.Dataset, options: Options) -> tuple[str, list[Or
     if isinstance(source, xr.DataArray):
         source = source.to_dataset(name=source.name or "unnamed")
     if isinstance(source, xr.Dataset):
-        label = (
-            source.attrs.get("source") if "mean_window_s" in source.attrs else source.encoding.get("source")
-        )
+        label = source.attrs.get("source") if "mean_window_s" in source.attrs else source.encoding.get("source")
         label = str(label or "the given Dataset")
         # A shallow copy, so that later changes to the caller's coordinates and attributes do not reach it.
         return label, [Arrays(label, source.copy())]
@@ -122,20 +120,13 @@ def _origins(source: Paths | xr.Dataset, options: Options) -> tuple[str, list[Or
 
 def _is_opened(ds: xr.Dataset) -> bool:
     """Whether `ds` already is all that `open_fields` promises."""
-    if not (
-        ds.data_vars
-        and {"source", "mean_window_s", "stamping"} <= set(ds.attrs)
-        and set(DIMS) <= set(ds.indexes)
-    ):
+    if not (ds.data_vars and {"source", "mean_window_s", "stamping"} <= set(ds.attrs) and set(DIMS) <= set(ds.indexes)):
         return False
     for name, variable in ds.data_vars.items():
         if name not in QUANTITIES or variable.dims != DIMS or variable.dtype not in (np.float32, np.float64):
             return False
         quantity = str(name)
-        if (
-            variable.attrs.get("units") != KINDS[kind_of(quantity)].units
-            or (partner_of(quantity) or name) not in ds
-        ):
+        if variable.attrs.get("units") != KINDS[kind_of(quantity)].units or (partner_of(quantity) or name) not in ds:
             return False
     time, lat, lon = (ds[dim].values for dim in DIMS)
     if (time.dtype, lat.dtype, lon.dtype) != ("datetime64[ns]", np.float64, np.float64):

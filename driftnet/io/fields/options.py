@@ -70,9 +70,7 @@ def parse_options(
 
 def _set_variables(options: Options, variables: Variables) -> None:
     if not isinstance(variables, Mapping):
-        raise InputError(
-            f'variables={variables!r}: give a mapping such as {{"ssc_u": "my_u", "ssc_v": "my_v"}}.'
-        )
+        raise InputError(f'variables={variables!r}: give a mapping such as {{"ssc_u": "my_u", "ssc_v": "my_v"}}.')
     for key, name in variables.items():
         kind, _, part = str(key).partition("_")
         if key in VECTORS and (name is None or (not isinstance(name, str) and len(name) == 2)):
@@ -113,9 +111,7 @@ def _stamp(stamp: StampOption | None) -> Stamp | None:
     try:
         parts: Sequence[Any] = (stamp, None) if isinstance(stamp, str) else stamp
         position, window = parts
-        parsed = Stamp(
-            _POSITIONS[position.lower()], None if window is None else pd.Timedelta(window).total_seconds()
-        )
+        parsed = Stamp(_POSITIONS[position.lower()], None if window is None else pd.Timedelta(window).total_seconds())
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise problem from error
     if parsed.window_s is not None and not parsed.window_s >= 1:

@@ -65,9 +65,7 @@ class Recipe:
             self._check_temperature(container, values)
         return values
 
-    def _centres(
-        self, container: Container, records: slice, rows: slice, columns: slice, level: int
-    ) -> np.ndarray:
+    def _centres(self, container: Container, records: slice, rows: slice, columns: slice, level: int) -> np.ndarray:
         if self.faces is None:
             return self._merged(container, records, rows, columns, level)
         across_x = self.faces.axis == -1
@@ -82,9 +80,7 @@ class Recipe:
             columns if across_x else rows,
         )
 
-    def _merged(
-        self, container: Container, records: slice, rows: slice, columns: slice, level: int
-    ) -> np.ndarray:
+    def _merged(self, container: Container, records: slice, rows: slice, columns: slice, level: int) -> np.ndarray:
         """One level, each value from the first version that has it. Versions overlap, so no sum would do."""
         spans = {self.time_dim: records, self.y_dim: rows, self.x_dim: columns}
         kept = [dim for dim in self.dims if dim in spans]
@@ -108,11 +104,7 @@ class Recipe:
     def _wet(self, container: Container, rows: slice, columns: slice) -> np.ndarray:
         assert self.mask is not None
         mask = self._map(container, self.mask, rows, columns)
-        return (
-            mask < 0.5
-            if container.header(self.mask).text("standard_name") == "land_binary_mask"
-            else mask > 0.5
-        )
+        return mask < 0.5 if container.header(self.mask).text("standard_name") == "land_binary_mask" else mask > 0.5
 
     def _check_temperature(self, container: Container, celsius: np.ndarray) -> None:
         low, high = np.fmin.reduce(celsius, axis=None), np.fmax.reduce(celsius, axis=None)

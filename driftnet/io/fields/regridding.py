@@ -75,9 +75,7 @@ class Regridded:
     def heading(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The angle from east to the native x axis, in radians."""
         assert isinstance(self.native, Curvilinear)
-        return self.native.heading(
-            self.target.lon[columns], self.target.lat[rows], *self.locate(rows, columns)
-        )
+        return self.native.heading(self.target.lon[columns], self.target.lat[rows], *self.locate(rows, columns))
 
 
 Placement = Rectilinear | Regridded
@@ -99,8 +97,7 @@ def lay_out(pieces: dict[str, list[Piece]]) -> Layout:
     staggered = [
         kind
         for kind in VECTORS
-        if f"{kind}_u" in firsts
-        and _grid(firsts[f"{kind}_u"]).aligned_with(_grid(firsts[f"{kind}_v"])) is None
+        if f"{kind}_u" in firsts and _grid(firsts[f"{kind}_u"]).aligned_with(_grid(firsts[f"{kind}_v"])) is None
     ]
     on_faces = [f"{kind}_{part}" for kind in staggered for part in "uv"]
     main = next((piece for q, piece in firsts.items() if q not in on_faces), next(iter(firsts.values())))
@@ -123,9 +120,7 @@ def lay_out(pieces: dict[str, list[Piece]]) -> Layout:
             if isinstance(same_nodes, Rectilinear) and same_nodes.lon is target.lon:
                 placements[grid] = same_nodes
             else:
-                placements[grid] = Regridded(
-                    grid, target, quantity in on_faces, grid.aligned_with(native) is None
-                )
+                placements[grid] = Regridded(grid, target, quantity in on_faces, grid.aligned_with(native) is None)
 
     own = placements[native]
     outline = own if isinstance(native, Curvilinear) and isinstance(own, Regridded) else None
@@ -143,18 +138,12 @@ def _grid(piece: Piece) -> Grid:
 
 def _within_a_cell(a: Grid, b: Grid) -> bool:
     """Whether two grids are the same cells, seen at their faces or centres."""
-    if (
-        type(a) is not type(b)
-        or np.abs(np.subtract(a.shape, b.shape)).max() > 1
-        or min(*a.shape, *b.shape) < 2
-    ):
+    if type(a) is not type(b) or np.abs(np.subtract(a.shape, b.shape)).max() > 1 or min(*a.shape, *b.shape) < 2:
         return False
     if isinstance(a, Curvilinear):
         rows, columns = np.minimum(a.shape, b.shape)
         north = (a.lat[:rows, :columns] - b.lat[:rows, :columns]).ravel()
-        east = signed(a.lon[:rows, :columns] - b.lon[:rows, :columns]) * np.cos(
-            np.radians(a.lat[:rows, :columns])
-        )
+        east = signed(a.lon[:rows, :columns] - b.lon[:rows, :columns]) * np.cos(np.radians(a.lat[:rows, :columns]))
         return bool(np.nanmedian(np.hypot(east.ravel(), north)) < 2 * a.spacing_degrees)
     return all(
         np.abs(signed(mine[[0, -1]] - theirs[[0, -1]])).max() < 0.75 * np.diff(mine).max()

@@ -40,9 +40,7 @@ class Series:
         entries = first + np.flatnonzero(np.isin(self._slots[first:last], slots))
         entries = entries[np.lexsort((self._records[entries], self._owners[entries]))]
         filled_by = np.full(slots.size, -1)
-        for group in (
-            np.split(entries, np.flatnonzero(np.diff(self._owners[entries])) + 1) if entries.size else ()
-        ):
+        for group in np.split(entries, np.flatnonzero(np.diff(self._owners[entries])) + 1) if entries.size else ():
             owner = self._owners[group[0]]
             for run, block in self._read_piece(self.pieces[owner], group, rows, columns):
                 places = np.searchsorted(slots, self._slots[run])
@@ -62,9 +60,7 @@ class Series:
         repeated = np.unique(self._slots[1:][np.diff(self._slots) == 0])
         if repeated.size:
             sample = repeated[np.unique(np.linspace(0, repeated.size - 1, _EARLY_CHECKS).astype(int))]
-            middle = (
-                np.arange(n)[max(0, (n - _EARLY_SIDE) // 2) :][:_EARLY_SIDE] for n in self.layout.target.shape
-            )
+            middle = (np.arange(n)[max(0, (n - _EARLY_SIDE) // 2) :][:_EARLY_SIDE] for n in self.layout.target.shape)
             self.read(sample, *middle)
 
     def _read_piece(

@@ -19,9 +19,7 @@ AS_THEY_ARE = "stamps taken as they are"
 
 _DESCRIBING = ("title", "field_type", "from_original_file__field_type")
 _PROVENANCE = ("title", "source", "institution", "producer", "credit", "project", "comment", "references")
-_COPERNICUS = re.compile(
-    r"copernicus marine|marine\.copernicus|cmems|mercator|glorys|glo12|global ocean physics"
-)
+_COPERNICUS = re.compile(r"copernicus marine|marine\.copernicus|cmems|mercator|glorys|glo12|global ocean physics")
 _DATASET_ID = re.compile(r"_p(?:t(\d+)h|(\d+)d|(1)m)-([mi])(?![a-z])")
 _MEAN = re.compile(r"(?:(\d+)[ _-]?)?(hourly|daily|monthly)[ _-](?:mean|average)")
 _PERIOD_S = {"hourly": HOUR_S, "daily": DAY_S, "monthly": MONTH_S}
@@ -75,9 +73,7 @@ def read_clue(container: Container, field: Header, clock: Clock) -> Clue:
         hours, days, _, kind = found.groups()
         if kind == "i":
             return Clue("settled", 0.0, f"snapshots; {AS_THEY_ARE}")
-        return Clue(
-            "start", int(hours) * HOUR_S if hours else int(days) * DAY_S if days else MONTH_S, "Copernicus"
-        )
+        return Clue("start", int(hours) * HOUR_S if hours else int(days) * DAY_S if days else MONTH_S, "Copernicus")
     mean = _MEAN.search(described)
     window_s = int(mean[1] or 1) * _PERIOD_S[mean[2]] if mean else None
     if _VALID_AT_THEIR_STAMPS.search(f"{described} {identity}") and window_s != MONTH_S:
@@ -88,9 +84,7 @@ def read_clue(container: Container, field: Header, clock: Clock) -> Clue:
     if clock.header is not None and "averaged over the day" in clock.header.text("comment"):
         return Clue("start", DAY_S, "OSCAR")
     if window_s and not toolbox and re.search("cent(e?red)_at_time", described):
-        return Clue(
-            "settled", window_s, f"{period_words(window_s)} means centred on their stamps, says the file"
-        )
+        return Clue("settled", window_s, f"{period_words(window_s)} means centred on their stamps, says the file")
 
     averaged = window_s is not None or bool(re.search(r"time\w*: mean", methods))
     # Copernicus serves its ocean models by the day or the month only as means.
@@ -100,9 +94,7 @@ def read_clue(container: Container, field: Header, clock: Clock) -> Clue:
     return Clue("vague", window_s, "") if averaged else Clue("settled", 0.0, AS_THEY_ARE)
 
 
-def centre(
-    label: str, clue: Clue, stamps: np.ndarray, bounds: np.ndarray | None, stamp: Stamp | None
-) -> Centred:
+def centre(label: str, clue: Clue, stamps: np.ndarray, bounds: np.ndarray | None, stamp: Stamp | None) -> Centred:
     """The middle of each record's window, for all records (of any number of files) with one clue."""
     lengths_s = None if bounds is None else (bounds[:, 1] - bounds[:, 0]) / SECOND
     if stamp is not None and not (clue.rule == "opened" and clue.window_s):

@@ -69,9 +69,7 @@ class Survey:
         version = version_of(origin)
         with opened(origin, verify=True) as container:
             matches = recognise(container, self.options, self.remarks)
-            self.names_seen |= dict.fromkeys(
-                name for name, h in container.headers.items() if h.dims != (name,)
-            )
+            self.names_seen |= dict.fromkeys(name for name, h in container.headers.items() if h.dims != (name,))
             if not matches:
                 self.passed_over.append(container.label)
                 return
@@ -145,8 +143,7 @@ class Survey:
 def different_grids(first: Piece, second: Piece) -> InputError:
     a, b = (f"{p.recipe.name!r} in {p.label} has {p.recipe.grid}" for p in (first, second))
     return InputError(
-        f"The fields are on different grids: {a}, and {b}. Open each grid by itself; "
-        "simulate takes a list of fields."
+        f"The fields are on different grids: {a}, and {b}. Open each grid by itself; simulate takes a list of fields."
     )
 
 

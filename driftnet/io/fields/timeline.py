@@ -30,9 +30,7 @@ def build_timeline(label: str, survey: Survey) -> Timeline:
         for clue, group in alike.items():
             edges = [piece.bounds for piece in group if piece.bounds is not None]
             stamps = np.concatenate([piece.times for piece in group])
-            centred = centre(
-                label, clue, stamps, np.concatenate(edges) if edges else None, survey.options.stamp
-            )
+            centred = centre(label, clue, stamps, np.concatenate(edges) if edges else None, survey.options.stamp)
             ends = np.cumsum([piece.times.size for piece in group])
             for piece, times in zip(group, np.split(centred.times, ends[:-1]), strict=True):
                 piece.times, piece.bounds = times, None
@@ -47,9 +45,7 @@ def build_timeline(label: str, survey: Survey) -> Timeline:
     known = sorted(window for window in windows if window)
     if known and known[-1] > SLACK * known[0]:
         kinds = "; ".join(f"{piece.label} has {text}" for text, piece in words.items())
-        raise InputError(
-            f"The files hold means over different periods: {kinds}. Open each product by itself."
-        )
+        raise InputError(f"The files hold means over different periods: {kinds}. Open each product by itself.")
     if len(words) > 1 and known and 0.0 in windows:
         survey.remarks.add(f"the files are stamped in different ways: {'; '.join(words)}")
     return Timeline(times, float(min(windows)), "; ".join(words))
@@ -77,11 +73,7 @@ def _check_one_clock(survey: Survey, own_times: dict[str, np.ndarray], times: np
             continue
         slower = own.size > 2 and _shortest_step_s(own) > SLACK * _shortest_step_s(times)
         if slower or not np.isin(own, own_times[fullest]).any():
-            other = (
-                fullest
-                if quantity != fullest
-                else min(own_times, key=lambda q: np.isin(own_times[q], own).all())
-            )
+            other = fullest if quantity != fullest else min(own_times, key=lambda q: np.isin(own_times[q], own).all())
             a, b = (_clock_words(survey.pieces[q][0], own_times[q]) for q in (quantity, other))
             raise InputError(
                 f"The variables are given at different times: {a}, and {b}. Open each product by itself; "

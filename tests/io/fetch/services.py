@@ -109,16 +109,10 @@ def oscar_day(day):
 def podaac(call):
     """Takes a token, or sends the client through a login page that takes a password and sets a cookie."""
     if call.path == "/login":
-        if (
-            call.headers.get("Authorization")
-            != "Basic " + base64.b64encode(f"ada:{SECRET}".encode()).decode()
-        ):
+        if call.headers.get("Authorization") != "Basic " + base64.b64encode(f"ada:{SECRET}".encode()).decode():
             return Reply(status=401)
         return Reply(status=302, headers={"Location": call.query, "Set-Cookie": "session=open; Path=/"})
-    if (
-        call.headers.get("Authorization") != f"Bearer {SECRET}"
-        and call.headers.get("Cookie") != "session=open"
-    ):
+    if call.headers.get("Authorization") != f"Bearer {SECRET}" and call.headers.get("Cookie") != "session=open":
         return Reply(status=302, headers={"Location": f"/login?{call.path}"})
     found = re.fullmatch(r".*/OSCAR_L4_OC_FINAL_V2.0/oscar_currents_final_(\d{8}).nc", call.path)
     return Reply(oscar_day(pd.Timestamp(found[1]))) if found else Reply(status=404)

@@ -84,9 +84,7 @@ def test_terms_that_were_not_accepted_stop_at_once(store, server, get):
     assert sum(call.path.endswith("/execution") for call in server.calls) == 1
 
 
-@pytest.mark.parametrize(
-    ("key", "cause"), [("mistyped-key", "Authentication failed"), ("12:mistyped", "retired")]
-)
+@pytest.mark.parametrize(("key", "cause"), [("mistyped-key", "Authentication failed"), ("12:mistyped", "retired")])
 def test_a_bad_key_is_explained_and_not_shown(store, get, monkeypatch, caplog, key, cause):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setenv("CDSAPI_KEY", key)

@@ -87,9 +87,7 @@ def test_pieces_tile_the_period_with_a_day_more_for_fields(start, length, name):
     end, extra = start + timedelta(length), DAY if name == "era5" else timedelta(0)
     spans = [piece.days for piece in pieces(product(name), Request(BOX, start, end))]
     assert (spans[0].first, spans[-1].last) == (start - extra, end + extra)
-    assert all(
-        earlier.last + DAY == later.first and later.first.day == 1 for earlier, later in pairwise(spans)
-    )
+    assert all(earlier.last + DAY == later.first and later.first.day == 1 for earlier, later in pairwise(spans))
     assert all(span.first.month == span.last.month and 1 <= span.length.days <= 31 for span in spans)
 
 
@@ -167,9 +165,7 @@ def test_sizes_count_values_and_whole_global_files(root):
     assert "Pieces to fetch: 28, about 11.7 GB" in planned.describe()
 
 
-@pytest.mark.parametrize(
-    ("name", "client"), [("duacs", "copernicusmarine"), ("era5", "cdsapi"), ("gdp", "requests")]
-)
+@pytest.mark.parametrize(("name", "client"), [("duacs", "copernicusmarine"), ("era5", "cdsapi"), ("gdp", "requests")])
 def test_a_missing_client_names_the_extra(name, client, root, monkeypatch):
     monkeypatch.setitem(sys.modules, client, None)
     with pytest.raises(InputError, match=rf'{name}: .*{client}.*pip install "\.\[fetch\]"'):

@@ -22,9 +22,7 @@ def days(count, start="2020-01-01", freq="D"):
     return pd.date_range(start, periods=count, freq=freq).to_numpy().astype("datetime64[ns]")
 
 
-def gridded(
-    variables, time=None, lat=(0.0, 1.0, 2.0), lon=(10.0, 11.0, 12.0, 13.0, 14.0), depth=None, **attrs
-):
+def gridded(variables, time=None, lat=(0.0, 1.0, 2.0), lon=(10.0, 11.0, 12.0, 13.0, 14.0), depth=None, **attrs):
     """`variables` maps names to (values, attrs); values are broadcast to (time, [depth], lat, lon)."""
     coords = {"time": days(2) if time is None else time}
     if depth is not None:

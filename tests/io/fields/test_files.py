@@ -22,9 +22,7 @@ from tests.io.fields.products import MERCATOR, by_time, corner, currents, dates,
 
 
 def daily_files(folder, numbers, **layout):
-    return [
-        save(currents(u=n, time=days(1, f"2020-01-{n:02}"), **layout), folder / f"{n}.nc") for n in numbers
-    ]
+    return [save(currents(u=n, time=days(1, f"2020-01-{n:02}"), **layout), folder / f"{n}.nc") for n in numbers]
 
 
 def varied(**layout):
@@ -86,9 +84,7 @@ def test_missing_days_are_absent_and_reported(tmp_path):
 
 
 def test_an_empty_frame_stays_empty():
-    assert_array_equal(
-        corner(open_fields(currents(u=by_time(1, np.nan, 3), time=days(3))).ssc_u), [1, np.nan, 3]
-    )
+    assert_array_equal(corner(open_fields(currents(u=by_time(1, np.nan, 3), time=days(3))).ssc_u), [1, np.nan, 3])
 
 
 def test_components_may_lie_in_different_files(tmp_path):
@@ -130,9 +126,7 @@ def test_a_file_without_fields_is_passed_over_aloud(tmp_path, capsys):
 @pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC", "NETCDF3_64BIT", "NETCDF3_64BIT_DATA"])
 @pytest.mark.parametrize("unlimited", [[], ["time"]])
 def test_truncated_files_are_refused(tmp_path, form, unlimited):
-    path = save(
-        varied(**MERCATOR), tmp_path / "cut.nc", format=form, engine="netcdf4", unlimited_dims=unlimited
-    )
+    path = save(varied(**MERCATOR), tmp_path / "cut.nc", format=form, engine="netcdf4", unlimited_dims=unlimited)
     assert_array_equal(open_fields(path).ssc_u, varied().uo)
     whole = path.read_bytes()
     for length in (len(whole) - 4, len(whole) // 2, 30):
@@ -233,9 +227,7 @@ def test_little_is_kept_for_each_file(tmp_path):
     ],
 )
 def test_any_indexing_matches_the_loaded_array(index):
-    assert_array_equal(
-        open_fields(varied()).ssc_u.isel(index), open_fields(varied()).load().ssc_u.isel(index)
-    )
+    assert_array_equal(open_fields(varied()).ssc_u.isel(index), open_fields(varied()).load().ssc_u.isel(index))
 
 
 def test_fields_survive_pickling_and_threads(tmp_path):

@@ -19,14 +19,10 @@ POLAR = {
 }
 
 
-@given(
-    order=st.permutations(["time", "latitude", "longitude"]), flips=st.tuples(*[st.sampled_from([1, -1])] * 3)
-)
+@given(order=st.permutations(["time", "latitude", "longitude"]), flips=st.tuples(*[st.sampled_from([1, -1])] * 3))
 def test_the_order_and_direction_of_axes_do_not_matter(order, flips):
     usual = currents(u=np.arange(30).reshape(2, 3, 5), v=-1.0)
-    stored = usual.transpose(*order).isel(
-        {dim: slice(None, None, s) for dim, s in zip(order, flips, strict=True)}
-    )
+    stored = usual.transpose(*order).isel({dim: slice(None, None, s) for dim, s in zip(order, flips, strict=True)})
     xr.testing.assert_equal(open_fields(stored), open_fields(usual))
     assert_array_equal(open_fields(stored).ssc_u, usual.uo)
 
@@ -77,17 +73,11 @@ def test_uneven_axes_stay():
 def test_maps_that_only_repeat_two_axes_are_not_regridded():
     ds = currents(u=np.arange(5.0))
     lat, lon = xr.broadcast(ds.latitude, ds.longitude)
-    ds = (
-        ds.assign(nav_lon=lon, nav_lat=lat)
-        .drop_vars(["latitude", "longitude"])
-        .rename(latitude="y", longitude="x")
-    )
+    ds = ds.assign(nav_lon=lon, nav_lat=lat).drop_vars(["latitude", "longitude"]).rename(latitude="y", longitude="x")
     xr.testing.assert_equal(open_fields(ds), open_fields(currents(u=np.arange(5.0))))
 
 
-@pytest.mark.parametrize(
-    "axes", [{"lat": [100.0, 101.0]}, {"lon": [0.0, np.nan]}, {"lon": [0.0, 0.0]}, {"lon": []}]
-)
+@pytest.mark.parametrize("axes", [{"lat": [100.0, 101.0]}, {"lon": [0.0, np.nan]}, {"lon": [0.0, 0.0]}, {"lon": []}])
 def test_unusable_coordinates_are_refused(axes):
     with pytest.raises(InputError, match="coordinates are not usable"):
         open_fields(currents(**axes))
@@ -188,9 +178,7 @@ def roms(degrees=30.0, faces="standard"):
         i, j = np.meshgrid(i, j)
         return 0.01 * (i * np.cos(angle) - j * np.sin(angle)), 0.01 * (i * np.sin(angle) + j * np.cos(angle))
 
-    first, extra = {"standard": (0.5, -1), "cut": (0.5, 0), "cut before": (-0.5, 0), "outer": (-0.5, 1)}[
-        faces
-    ]
+    first, extra = {"standard": (0.5, -1), "cut": (0.5, 0), "cut before": (-0.5, 0), "outer": (-0.5, 1)}[faces]
     i, j = np.arange(columns), np.arange(rows)
     points = {
         "rho": (i, j),
@@ -241,9 +229,7 @@ def test_roms_land_is_its_mask_whatever_the_values_there():
     ds.u[..., 7:] = 55.0
     fields = open_fields(ds).isel(time=0)
     column, _ = in_cells(fields, 30)
-    assert (
-        (fields.ssc_u.notnull() == (fields.in_domain & (column < 7.5))).where(abs(column - 7.5) > 1e-3).all()
-    )
+    assert (fields.ssc_u.notnull() == (fields.in_domain & (column < 7.5))).where(abs(column - 7.5) > 1e-3).all()
     assert fields.ssc_u.max() < 0.7
 
 

@@ -54,9 +54,7 @@ def test_the_sea_floor_is_land_at_that_depth():
 
 
 def test_temperature_stays_at_the_top():
-    ds = currents(depth=[0.5, 20.0]).merge(
-        gridded({"thetao": (by_time(20, 10), {"units": "degC"})}, depth=[0.5, 20.0])
-    )
+    ds = currents(depth=[0.5, 20.0]).merge(gridded({"thetao": (by_time(20, 10), {"units": "degC"})}, depth=[0.5, 20.0]))
     assert_array_equal(open_fields(ds, depth=15).sst, 20)
 
 

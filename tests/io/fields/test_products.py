@@ -109,8 +109,7 @@ def test_known_names_need_no_standard_name(u, v, kind):
 def test_era5_versions_are_merged_not_summed(tmp_path, order):
     slices = {1: [5, 5, np.nan], 5: [np.nan, 5, 6]}
     parts = [
-        gridded({name: (by_time(*slices[n]), ERA5) for name in ("u10", "v10")}, time=days(3, freq="h"))
-        for n in order
+        gridded({name: (by_time(*slices[n]), ERA5) for name in ("u10", "v10")}, time=days(3, freq="h")) for n in order
     ]
     ds = xr.concat(parts, xr.DataArray(order, dims="expver", name="expver")).transpose("time", ...)
     assert_array_equal(corner(open_fields(save(ds, tmp_path / "era5.nc")).wind_u), [5, 5, 6])

@@ -9,9 +9,7 @@ from tests.io.fields.products import EAST, NORTH, SPEED, currents, gridded, save
 
 def test_standard_names_come_before_known_names():
     wind = {name: SPEED | {"standard_name": f"{name}_wind"} for name in ("eastward", "northward")}
-    ds = gridded(
-        {"u": (9.0, wind["eastward"]), "v": (9.0, wind["northward"]), "a": (1.0, EAST), "b": (2.0, NORTH)}
-    )
+    ds = gridded({"u": (9.0, wind["eastward"]), "v": (9.0, wind["northward"]), "a": (1.0, EAST), "b": (2.0, NORTH)})
     fields = open_fields(ds)
     assert [float(fields[name].mean()) for name in ("ssc_u", "ssc_v", "wind_u")] == [1, 2, 9]
 
@@ -65,9 +63,7 @@ def test_speeds_are_converted(value, units):
     assert_allclose(open_fields(ds).ssc_u, 0.5, rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("value", "units"), [(288.15, "K"), (15, "°C"), (15, "degrees_C"), (15, "C"), (59, "degF")]
-)
+@pytest.mark.parametrize(("value", "units"), [(288.15, "K"), (15, "°C"), (15, "degrees_C"), (15, "C"), (59, "degF")])
 def test_temperatures_are_converted(value, units):
     assert_allclose(open_fields(gridded({"sst": (value, {"units": units})})).sst, 15, atol=1e-4)
 

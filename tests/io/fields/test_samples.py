@@ -107,9 +107,7 @@ def test_roms_against_its_faces_mask_and_angle(samples):
     assert misfit(fields, lon[1:, 1:], lat[1:, 1:], expected) < 0.06
     inner = {name: xr.Variable(("j", "i"), a[1:-1, 1:-1]) for name, a in (("lon", lon), ("lat", lat))}
     for name in fields:
-        assert_array_equal(
-            fields[name][0].load().sel(inner, method="nearest").notnull(), wet[1:-1, 1:-1] > 0.5
-        )
+        assert_array_equal(fields[name][0].load().sel(inner, method="nearest").notnull(), wet[1:-1, 1:-1] > 0.5)
 
 
 def test_depth_in_real_files(samples):

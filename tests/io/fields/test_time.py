@@ -57,9 +57,7 @@ def test_the_dataset_id_tells_means_from_snapshots(tmp_path, name, freq, first, 
 
 def test_duacs_maps_are_not_shifted():
     title = "DT merged all satellites Global Ocean Gridded SSALTO/DUACS Sea Surface Height L4 product"
-    assert_array_equal(
-        open_fields(gridded({"adt": (0.5, {"units": "m"})}, title=title, **TOOLBOX)).time, days(2)
-    )
+    assert_array_equal(open_fields(gridded({"adt": (0.5, {"units": "m"})}, title=title, **TOOLBOX)).time, days(2))
 
 
 def test_means_that_the_file_centres_on_midnight_are_not_shifted():

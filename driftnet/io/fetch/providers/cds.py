@@ -52,9 +52,7 @@ def _retrieve(piece: Piece, target: Path) -> xr.Dataset:
         try:
             merged = xr.merge(parts, join="exact", compat="no_conflicts", combine_attrs="override")
         except ValueError:
-            raise Refused(
-                "the variables came on different grids or clocks. Make a product of each."
-            ) from None
+            raise Refused("the variables came on different grids or clocks. Make a product of each.") from None
         merged.set_close(files.pop_all().close)
     return merged
 

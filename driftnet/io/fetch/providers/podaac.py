@@ -49,9 +49,7 @@ def download(piece: Piece, scratch: Path) -> xr.Dataset:
             for day in pd.date_range(*piece.days)
         ]
     if not (found := [day for day in days if day is not None]):
-        raise Fault(
-            f"there is no file such as {_url(piece, piece.days.first)}. Check the product's coverage."
-        )
+        raise Fault(f"there is no file such as {_url(piece, piece.days.first)}. Check the product's coverage.")
     try:
         return xr.concat(found, "time", data_vars="all", join="exact")
     except ValueError:

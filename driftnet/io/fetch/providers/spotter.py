@@ -55,8 +55,6 @@ def _cut(path: Path, piece: Piece) -> pd.DataFrame:
 
 def _check_layout(archive: xr.Dataset, columns: list[str]) -> None:
     if missing := [name for name in ("trajectory", "rowsize", *columns) if name not in archive.variables]:
-        raise Refused(
-            f"the archive has no {', '.join(missing)}. Correct the product's `variables` or `datasets`."
-        )
+        raise Refused(f"the archive has no {', '.join(missing)}. Correct the product's `variables` or `datasets`.")
     if archive["rowsize"].sum() != archive["time"].size:
         raise Refused("the archive's `rowsize` does not add up to its number of fixes.")

@@ -1,0 +1,16 @@
+# Shared by every kind of data.
+duration: 9d
+interval: 6h
+period: null  # [first day, last day]; null for all there is.
+depth: 15.0  # Metres, for products that have such a level; others give their top one.
+
+# B1: particles released in Parcels.
+particles: 7900
+release_every: ${release_every}
+step: 5min
+seed: 0
+
+# B2: drifters.
+drogue: attached  # Or `any`.
+max_gap: 12h  # The longest time between fixes that a segment may span.
+margin: 5.0  # Degrees of fields kept around region.box, for tracks that leave it.

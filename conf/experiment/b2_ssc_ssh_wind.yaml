@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /inputs: ssc_ssh_wind
+  - override /data: download
+
+benchmark: b2

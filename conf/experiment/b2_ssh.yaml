@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /inputs: ssh
+  - override /data: download
+
+benchmark: b2

@@ -1,0 +1,5 @@
+# Each drifter lies wholly in one part.
+name: drifter
+shares: [0.8, 0.1, 0.1]
+test_from: null
+seed: 0

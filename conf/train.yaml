@@ -1,0 +1,3 @@
+defaults:
+  - config
+  - _self_

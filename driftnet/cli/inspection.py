@@ -1,0 +1,74 @@
+"""`driftnet inspect`."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from driftnet.errors import InputError
+from driftnet.io.fields import describe_fields, open_fields
+from driftnet.io.kinds import SUFFIXES
+from driftnet.io.sources import find_files
+from driftnet.io.tracks import describe_tracks, holds_tracks, open_tracks
+
+
+def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_tracks: Mapping[str, Any]) -> None:
+    """Describe all that opens, and then fail if something did not."""
+    opened: dict[str, xr.Dataset | pd.DataFrame] = {}
+    problems = []
+    for files in _series(paths):
+        name = os.path.relpath(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+        try:
+            is_tracks = holds_tracks(files[0])
+            opened[name] = open_tracks(files, **for_tracks) if is_tracks else open_fields(files, **for_fields)
+        except InputError as error:
+            problems.append(str(error))
+    fields = {name: data for name, data in opened.items() if isinstance(data, xr.Dataset)}
+    tracks = {name: data for name, data in opened.items() if isinstance(data, pd.DataFrame)}
+    for name, data in fields.items():
+        _print(f"{name}: fields", describe_fields(data))
+    for name, table in tracks.items():
+        _print(f"{name}: tracks", describe_tracks(table))
+    for one, other in product(tracks, fields):
+        _print(f"{one} within {other}", _shared(tracks[one], fields[other]))
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _series(paths: Sequence[Path]) -> list[list[Path]]:
+    """Files whose paths differ only in their digits are one record, as a product's days or months are."""
+    series = defaultdict(list)
+    for file in find_files(paths, SUFFIXES):
+        named = re.sub(r"\d+", "0", file.name)
+        series[named, *(part for part in file.parent.parts if not part.isdigit())].append(file)
+    return list(series.values())
+
+
+def _shared(tracks: pd.DataFrame, fields: xr.Dataset) -> list[tuple[str, str]]:
+    # These bring in torch, which describing one kind of file does not wait for.
+    from driftnet.data.b2 import Cutting, fixes_within, shared_segments
+    from driftnet.data.source import Source, mask_source, quantities_in
+
+    sources = [Source(fields, quantity) for quantity in quantities_in(fields)]
+    source, cutting = mask_source(sources) or sources[0], Cutting()
+    near = fixes_within(tracks, source, cutting.gap)
+    covered = near[source.clock.covers(*[near.time.to_numpy()] * 2)]
+    drogued, every = (shared_segments(Cutting(drogue=d).cut(near), source).sum() for d in ("attached", "any"))
+    return [
+        ("fixes", f"{len(covered):,} of {len(tracks):,}, from {covered.id.nunique():,} tracks"),
+        (
+            "segments",
+            f"{every:,} of 9 days from 12:00 UTC (data.drogue=any), {drogued:,} of them known to be drogued",
+        ),
+    ]
+
+
+def _print(title: str, facts: Sequence[tuple[str, str]]) -> None:
+    width = max(len(label) for label, _ in facts)
+    print(title, *(f"  {label:<{width}}  {text}" for label, text in facts), "", sep="\n")

@@ -1,0 +1,58 @@
+"""The flags that settle what a file's metadata does not, for every command that reads a user's files."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from typer import Option
+
+from driftnet.errors import InputError
+
+Depth = Annotated[float | None, Option(help="Fields: the depth of the currents, in metres.")]
+Variable = Annotated[list[str] | None, Option(help="Fields: QUANTITY=NAME, such as ssc_u=my_u. Repeatable.")]
+Units = Annotated[list[str] | None, Option(help="Fields: UNITS, or QUANTITY=UNITS such as ssc=cm/s. Repeatable.")]
+FieldTime = Annotated[str | None, Option(help="Fields: the date of a file that has none, or the time axis' units.")]
+Stamp = Annotated[str | None, Option(help="Fields: where means are stamped: start, middle, end or instant.")]
+DayFirst = Annotated[bool | None, Option("--dayfirst/--monthfirst", help="Tracks: how to read 01/02/2024.")]
+TrackOption = Annotated[
+    list[str] | None,
+    Option(help="Tracks: any option of open_tracks, such as timezone=Europe/Paris or columns.id=Buoy. Repeatable."),
+]
+
+
+def for_fields(
+    depth: float | None,
+    variables: list[str] | None,
+    units: list[str] | None,
+    time: str | None,
+    stamp: str | None,
+) -> dict[str, Any]:
+    one_unit = units and len(units) == 1 and "=" not in units[0]
+    return {
+        "depth": depth,
+        "variables": _pairs(variables, "--variable"),
+        "units": units[0] if units and one_unit else _pairs(units, "--units"),
+        "time": time,
+        "stamp": stamp.split(",") if stamp and "," in stamp else stamp,
+    }
+
+
+def for_tracks(dayfirst: bool | None, settings: list[str] | None) -> dict[str, Any]:
+    from inspect import signature
+
+    from omegaconf import OmegaConf
+
+    from driftnet.io.tracks import open_tracks
+
+    _pairs(settings, "--track-option")
+    given: Any = OmegaConf.to_container(OmegaConf.from_dotlist(settings or []))
+    known = list(signature(open_tracks).parameters)[1:]
+    if unknown := set(given) - set(known):
+        raise InputError(f"--track-option {min(unknown)} is unknown. Choose from {', '.join(known)}.")
+    return {"dayfirst": dayfirst, **given}
+
+
+def _pairs(settings: Sequence[str] | None, flag: str) -> dict[str, str] | None:
+    for setting in settings or ():
+        if "=" not in setting:
+            raise InputError(f"{flag} {setting}: write it as KEY=VALUE.")
+    return dict(setting.split("=", 1) for setting in settings) if settings else None

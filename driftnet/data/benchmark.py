@@ -1,0 +1,98 @@
+"""Track segments with the fields that they drift in: what a network is trained and scored on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+
+from driftnet.data.align import Aligned
+from driftnet.data.source import Source, variables_of
+from driftnet.data.times import SECOND
+from driftnet.dynamics.sphere import wrap
+from driftnet.errors import InputError
+
+# Smaller fields are held in memory; larger ones are read window by window.
+IN_MEMORY_BYTES = 1.5e9
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    fields: xr.Dataset
+    """On one even grid and clock. `ssc` is always there: it gives the coast and plain advection."""
+    segments: xr.Dataset
+    """`lon` and `lat` on (trajectory, obs), `start` and `id` on trajectory, and `interval_s` in attrs.
+    Synthetic tracks also have `status`, and the same three of plain advection, prefixed `advection_`."""
+    products: Mapping[str, str]
+    """The product of each quantity."""
+    label: str
+    synthetic: bool
+
+    @classmethod
+    def of(
+        cls,
+        stores: Mapping[str, Aligned],
+        segments: xr.Dataset,
+        products: Mapping[str, str],
+        label: str,
+        synthetic: bool,
+    ) -> "Benchmark":
+        opened = [store.open() for store in stores.values()]
+        present = np.all([each.present for each in opened], axis=0)
+        fields = xr.merge([each.drop_vars("present") for each in opened], join="override", combine_attrs="drop")
+        fields = fields.assign_coords(present=("time", present)).assign_attrs(source=label)
+        if fields.nbytes < IN_MEMORY_BYTES:
+            fields = fields.load()
+        return cls(fields, segments.load(), {q: products[q] for q in stores}, label, synthetic)
+
+    @property
+    def interval(self) -> float:
+        """Seconds between the records of a segment."""
+        return float(self.segments.attrs["interval_s"])
+
+    @property
+    def duration(self) -> float:
+        return self.interval * (self.segments.sizes["obs"] - 1)
+
+    @property
+    def starts(self) -> np.ndarray:
+        return self.segments.start.to_numpy()
+
+    @property
+    def ends(self) -> np.ndarray:
+        return self.starts + round(self.duration) * SECOND
+
+    @property
+    def count(self) -> int:
+        return self.segments.sizes["trajectory"]
+
+    def subset(self, rows: np.ndarray) -> "Benchmark":
+        return replace(self, segments=self.segments.isel(trajectory=rows))
+
+    def covered(self) -> np.ndarray:
+        """Whether no field has a gap during each segment."""
+        return frames_present(self.fields, self.starts, self.ends)
+
+    def positions(self, prefix: str = "") -> np.ndarray:
+        """(track, obs, 2), with longitudes that are continuous and in the fields' convention."""
+        lon, lat = self.segments[f"{prefix}lon"].to_numpy(), self.segments[f"{prefix}lat"].to_numpy()
+        first = wrap(lon[:, :1], self.sources["ssc"].lattice.centre)
+        return np.stack([first + wrap(lon - lon[:, :1]), lat], axis=-1)
+
+    def predictor(self, quantity: str) -> str:
+        if quantity not in self.products:
+            raise InputError(f"{self.label} has no {quantity}; it has {', '.join(self.products)}.")
+        return self.sources[quantity].name
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        return {q: Source(self.fields[variables_of(q)], q, product) for q, product in self.products.items()}
+
+
+def frames_present(fields: xr.Dataset, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Whether all the frames that enclose each start..end are `present`."""
+    times, absent = fields.time.to_numpy(), np.append(0, np.cumsum(~fields.present.to_numpy()))
+    first, last = np.searchsorted(times, start, side="right") - 1, np.searchsorted(times, end)
+    inside = (first >= 0) & (last < len(times))
+    return inside & (absent[np.minimum(last + 1, len(times))] == absent[np.maximum(first, 0)])

@@ -1,0 +1,75 @@
+"""Input files with the options to open them, and an identity for caches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from driftnet.data.source import Source, quantities_in
+from driftnet.data.store import identify_files
+from driftnet.errors import InputError
+from driftnet.io import fields, tracks
+from driftnet.io.kinds import SUFFIXES
+from driftnet.io.sources import Paths, find_files
+
+
+@dataclass(frozen=True)
+class Files:
+    source: Paths
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Keywords of `open_fields` or `open_tracks`."""
+    product: str = ""
+    depth: float | None = None
+    """Taken where the files have it; otherwise their top level is."""
+    made_by: str | None = None
+    """Names files of our own making, so that a copy of the data folder keeps its caches."""
+
+    @classmethod
+    def of(cls, setting: Any, **more: Any) -> "Files":
+        """From a path, a list of paths, or a mapping of `source` and options."""
+        if not isinstance(setting, Mapping):
+            return cls(setting if isinstance(setting, list) else str(setting), **more)
+        if "source" not in setting:
+            raise InputError(f"{dict(setting)} names no files. Write {{source: PATH, option: value}}.")
+        return cls(setting["source"], {k: v for k, v in setting.items() if k != "source"}, **more)
+
+    @cached_property
+    def identity(self) -> list[Any]:
+        files = self.made_by or identify_files(find_files(self.source, SUFFIXES))
+        return [files, dict(self.options), self.depth]
+
+    @property
+    def name(self) -> str:
+        return self.product or Path(self.source[0] if isinstance(self.source, list) else str(self.source)).name
+
+    @cached_property
+    def fields(self) -> xr.Dataset:
+        options = self._options_for(fields.open_fields)
+        if self.depth is not None and "depth" not in options and fields.has_depth(self.source, self.depth, **options):
+            options["depth"] = self.depth
+        return fields.open_fields(self.source, **options)
+
+    def tracks(self) -> pd.DataFrame:
+        return tracks.open_tracks(self.source, **self._options_for(tracks.open_tracks))
+
+    def quantity(self, *choices: str) -> Source:
+        """The first of `choices` that the files hold."""
+        held = quantities_in(self.fields)
+        for quantity in choices:
+            if quantity in held:
+                return Source(self.fields, quantity, self.product)
+        raise InputError(
+            f"{self.fields.attrs['source']} holds {', '.join(held)}, but the experiment needs "
+            f"{' or '.join(choices)}. Choose other inputs, or give files that have it."
+        )
+
+    def _options_for(self, reader: Any) -> dict[str, Any]:
+        known = list(signature(reader).parameters)
+        if unknown := set(self.options) - set(known):
+            raise InputError(f"{self.name}: {', '.join(sorted(unknown))} is no option. Use {', '.join(known)}.")
+        return dict(self.options)

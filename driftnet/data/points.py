@@ -1,0 +1,45 @@
+"""Fields at scattered places and times, such as along drifters' tracks."""
+
+import numpy as np
+import torch
+
+from driftnet.data.groups import split_while_cheaper
+from driftnet.data.lattice import Box
+from driftnet.data.source import Source
+from driftnet.data.tensors import to_field, to_grid
+from driftnet.data.times import SECOND
+from driftnet.dynamics.geostrophy import geostrophic
+from driftnet.dynamics.sampler import Sampler
+from driftnet.dynamics.sphere import wrap
+from driftnet.progress import progress
+
+# Reading a piece costs about as much as this many of its values, and pieces stay near this size at most.
+PIECE_OVERHEAD_VALUES = 1e6
+PIECE_VALUES = 10e6
+
+
+def vectors_at(source: Source, lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """(point, 2) as the integrator would sample it, with SSH as its geostrophic velocity. NaN without data."""
+    lon, seconds = wrap(lon, source.lattice.centre), (time - source.clock.stamps[0]) / SECOND
+    covered = np.flatnonzero(source.lattice.box.holds(lon, lat) & source.clock.covers(time, time))
+    vectors = np.full((len(lon), 2), np.nan)
+
+    def cost(rows: np.ndarray) -> float:
+        frames = np.ptp(seconds[rows]) / source.clock.step_s + 2
+        values = frames * source.lattice.piece(Box.around(lon[rows], lat[rows])).count
+        return PIECE_OVERHEAD_VALUES + values * max(values / PIECE_VALUES, 1) ** 2
+
+    groups = list(split_while_cheaper(covered, np.stack([seconds, lon, lat]), cost)) if covered.size else []
+    for rows in progress(groups, f"Sampling {source.name}", len(groups)):
+        lattice = source.lattice.piece(Box.around(lon[rows], lat[rows]), halo=2)
+        knots = source.clock.around(time[rows].min(), time[rows].max())
+        field = to_field(
+            [source.read(lattice, source.clock.frames[knots])],
+            (source.clock.knots[knots] - source.clock.stamps[0]) / SECOND,
+            to_grid([lattice], lattice.centre),
+        )
+        sampler = Sampler(geostrophic(field) if source.quantity == "ssh" else field)
+        position = torch.from_numpy(np.stack([lon[rows] - lattice.centre, lat[rows]]))[None]
+        values, known = sampler(torch.from_numpy(seconds[rows])[None], position)
+        vectors[rows] = (values if known is None else values.where(known, torch.nan))[0].T.numpy()
+    return vectors

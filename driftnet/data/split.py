@@ -1,0 +1,72 @@
+"""Training, validation and test parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from driftnet.data.times import as_times
+from driftnet.errors import InputError
+
+T = TypeVar("T")
+KINDS = ("time", "random", "drifter", "none")
+FEWEST_START_DATES = 5
+
+
+class Parts(NamedTuple, Generic[T]):
+    train: T
+    validation: T
+    test: T
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    shares: Sequence[float] = (0.6, 0.2, 0.2)
+    test_from: str | None = None
+    seed: int = 0
+    """Its own, so that runs with different seeds share a test set."""
+
+    def __post_init__(self) -> None:
+        if self.name not in KINDS:
+            raise InputError(f"split.name={self.name} is unknown. Choose from {', '.join(KINDS)}.")
+        if len(self.shares) != 3 or min(self.shares) < 0 or abs(sum(self.shares) - 1) > 1e-6:
+            raise InputError(f"split.shares={list(self.shares)} must be three shares that add up to 1.")
+        if self.test_from is not None and self.name != "time":
+            raise InputError(f"split.test_from needs split=time, not split={self.name}.")
+
+    def parts(self, start: np.ndarray, end: np.ndarray, ids: np.ndarray) -> Parts[np.ndarray]:
+        """Indices of the windows start..end in each part. In time, one that straddles a cut is in none."""
+        edges = np.cumsum(self.shares[:2])
+        if self.name == "none" or not len(start):
+            part = np.full(len(start), 2)
+        elif self.name == "time":
+            cuts = self._cuts(start + (end - start) / 2, edges)
+            part = np.searchsorted(cuts, start, side="right")
+            part[part < np.searchsorted(cuts, end)] = -1
+        else:
+            unit = np.arange(len(start)) if self.name == "random" else np.unique(ids, return_inverse=True)[1]
+            rank = np.random.default_rng(self.seed).permutation(unit.max() + 1)
+            part = np.searchsorted(edges * len(rank), rank + 0.5)[unit]
+        return Parts(*(np.flatnonzero(part == i) for i in range(3)))
+
+    def _cuts(self, middles: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        if self.test_from is None:
+            return np.quantile(middles, edges.clip(max=1), method="nearest")
+        (test_from,) = as_times(str(self.test_from), "split.test_from")
+        earlier = middles[middles < test_from]
+        cut = np.quantile(earlier, edges[0] / edges[1], method="nearest") if earlier.size else test_from
+        return np.array([cut, test_from])
+
+
+def require_dates(starts: Parts[np.ndarray], split: Split) -> None:
+    """Refuse to train where a part has too few start dates for its score to mean anything."""
+    dates = {name: len(np.unique(part.astype("datetime64[D]"))) for name, part in starts._asdict().items()}
+    if min(dates.values()) < FEWEST_START_DATES:
+        counts = ", ".join(f"{count} for {name}" for name, count in dates.items())
+        raise InputError(
+            f"split={split.name} leaves too few start dates to train: {counts}; each part needs "
+            f"{FEWEST_START_DATES}. Give a longer record, or shorten data.duration. To score a trained model "
+            "on all of these tracks, run `driftnet evaluate checkpoint=FILE split=none` with the same data."
+        )

@@ -1,0 +1,93 @@
+"""What a run leaves behind: `metrics.json`, and the test tracks that tables and figures are made from."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from driftnet import __version__
+from driftnet.data.benchmark import Benchmark
+from driftnet.dynamics.coast import Status
+from driftnet.errors import InputError
+from driftnet.evaluation.baselines import Predicted
+from driftnet.evaluation.metrics import summary
+from driftnet.io.atomic import written_whole
+
+RESULTS_FORMAT = 1
+METRICS = "metrics.json"
+TRACKS = "test_tracks.nc"
+TRUTH = "truth"
+
+
+@dataclass(frozen=True)
+class Results:
+    run: Mapping[str, Any]
+    """What was run: `experiment`, `model`, `inputs`, `region`, `data`, `synthetic`, `split`, `seed`, `test_set`."""
+    test: Mapping[str, Mapping[str, float]]
+    """Scores of `model` and of each baseline."""
+
+    def write(self, folder: Path) -> None:
+        content = {"driftnet_format": RESULTS_FORMAT, "driftnet_version": __version__, **vars(self)}
+        with written_whole(folder / METRICS) as draft:
+            draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        try:
+            content = json.loads((folder / METRICS).read_bytes())
+            if content["driftnet_format"] == RESULTS_FORMAT:
+                return cls(content["run"], content["test"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder / METRICS} is damaged, or not from driftnet. Run it again.") from error
+        raise InputError(f"{folder / METRICS} was written by a later driftnet. Upgrade to open it.")
+
+    @property
+    def caption(self) -> str:
+        data = f"{self.run['data']}, synthetic" if self.run["synthetic"] else self.run["data"]
+        return f"{data}; region {self.run['region']}; split {self.run['split']}"
+
+
+def gather_tracks(test: Benchmark, predicted: Mapping[str, Predicted]) -> xr.Dataset:
+    """`position` on (simulator, trajectory, obs, axis), the first simulator being the truth."""
+    fate = test.segments.status.to_numpy() if "status" in test.segments else np.zeros(test.count, np.int8)
+    everyone = {TRUTH: Predicted(test.positions(), fate), **predicted}
+    return xr.Dataset(
+        {
+            "position": (
+                ("simulator", "trajectory", "obs", "axis"),
+                [p.positions for p in everyone.values()],
+            ),
+            "status": (("simulator", "trajectory"), [p.status for p in everyone.values()]),
+            "start": ("trajectory", test.starts),
+            "id": ("trajectory", test.segments.id.to_numpy().astype(object)),
+        },
+        coords={
+            "simulator": list(everyone),
+            "axis": ["lon", "lat"],
+            "lead_hours": ("obs", np.arange(test.segments.sizes["obs"]) * test.interval / 3600),
+        },
+        attrs={"source": test.label + (", synthetic" if test.synthetic else "")},
+    )
+
+
+def score_tracks(tracks: xr.Dataset, run: Mapping[str, Any]) -> Results:
+    truth = tracks.position.sel(simulator=TRUTH).to_numpy()
+    digest = hashlib.sha256(truth.round(6).tobytes() + tracks.start.to_numpy().astype("datetime64[s]").tobytes())
+
+    def stopped(name: str) -> dict[str, int]:
+        status = tracks.status.sel(simulator=name)
+        return {fate.name.lower(): int((status == fate).sum()) for fate in Status if fate != Status.AFLOAT}
+
+    names = tracks.simulator.to_numpy().tolist()[1:]
+    test = {name: summary(truth, tracks.position.sel(simulator=name).to_numpy()) | stopped(name) for name in names}
+    return Results({**run, "test_set": digest.hexdigest()[:12], "truth_stopped": stopped(TRUTH)}, test)
+
+
+def write_tracks(tracks: xr.Dataset, folder: Path) -> None:
+    with written_whole(folder / TRACKS) as draft:
+        tracks.to_netcdf(draft)

@@ -1,0 +1,147 @@
+"""Benchmark B1: true tracks in E1 (L1), to be learned from E2's currents and E1's SSH and SST."""
+
+import multiprocessing
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from driftnet.data.align import Aligned, Extent, aligned_to, currents, stored
+from driftnet.data.benchmark import Benchmark, frames_present
+from driftnet.data.files import Files
+from driftnet.data.store import cached_store, open_group, write_group
+from driftnet.data.times import DAY, SECOND, as_interval
+from driftnet.dynamics.sphere import wrap
+from driftnet.errors import InputError
+from driftnet.synthetic.degrade import Degradation, degrade
+
+MOST_PARTICLES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Releases:
+    """Times are in seconds."""
+
+    particles: int
+    every: float
+    duration: float
+    interval: float
+    step: float
+    margin: Sequence[float]
+    """The share of the box on its west, east, south and north sides in which nothing starts."""
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        particles: int,
+        every: str,
+        duration: str,
+        interval: str,
+        step: str,
+        margin: Sequence[float],
+        seed: int,
+    ) -> "Releases":
+        named = {
+            "release_every": every,
+            "data.duration": duration,
+            "data.interval": interval,
+            "data.step": step,
+        }
+        every_s, duration_s, interval_s, step_s = (as_interval(v, name) / SECOND for name, v in named.items())
+        if every_s % (DAY / SECOND) or duration_s % interval_s or interval_s % step_s:
+            raise InputError(
+                f"{named} do not fit together. Releases are whole days apart, the duration is a whole number "
+                "of intervals, and an interval a whole number of steps."
+            )
+        if not isinstance(particles, int) or not 0 < particles <= MOST_PARTICLES:
+            raise InputError(f"data.particles={particles} must be a whole number from 1 to {MOST_PARTICLES:,}.")
+        return cls(particles, every_s, duration_s, interval_s, step_s, margin, seed)
+
+
+def b1(
+    root: Path,
+    e1: Files,
+    e2: Files | Degradation,
+    inputs: Sequence[str],
+    extent: Extent,
+    releases: Releases,
+    label: str,
+) -> Benchmark:
+    for quantity in set(inputs) - {"ssc"}:
+        e1.quantity(quantity)
+    truth = currents(root, e1, extent)
+    if isinstance(e2, Files):
+        seen = currents(root, e2, extent)
+    else:
+        seen = stored(root, "ssc", {"truth": truth.store.name, **asdict(e2)}, lambda: degrade(truth.source(), e2))
+    stores = {"ssc": seen} | {q: aligned_to(seen, root, e1, q) for q in inputs if q != "ssc"}
+
+    def build(store: Path) -> None:
+        write_group(store, "segments", _segments(truth, seen, releases))
+
+    tracks = cached_store(root, "tracks", {"e1": truth.store.name, "e2": seen.store.name, **asdict(releases)}, build)
+    products = dict.fromkeys(stores, "e1") | {"ssc": "e2"}
+    return Benchmark.of(stores, open_group(tracks, "segments"), products, label, synthetic=True)
+
+
+def _segments(truth: Aligned, seen: Aligned, releases: Releases) -> xr.Dataset:
+    """L1 and L2, from the same starts, each in a process of its own."""
+    starts = _starts(truth, seen, releases)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        second = pool.submit(_drift, seen, starts, releases, show=False)
+        l1, l2 = _drift(truth, starts, releases, show=True), second.result()
+    segments = xr.merge([l1, l2.rename({name: f"advection_{name}" for name in l2.data_vars})])
+    segments["start"] = "trajectory", starts[2]
+    segments["id"] = "trajectory", np.arange(releases.particles).astype(str).astype(object)
+    return segments.assign_attrs(interval_s=releases.interval, source="synthetic tracks from Parcels")
+
+
+def _drift(field: Aligned, starts: tuple[np.ndarray, ...], releases: Releases, show: bool) -> xr.Dataset:
+    # Parcels takes seconds to import, which a run on prepared data should not wait for.
+    from driftnet.synthetic.parcels_tracks import parcels_tracks
+
+    source, records = field.source(), round(releases.duration / releases.interval) + 1
+    lon, lat, release = wrap(starts[0], source.lattice.centre), starts[1], starts[2]
+    tracks = parcels_tracks(source, lon, lat, release, records, releases.interval, releases.step, show)
+    along = ("trajectory", "obs")
+    return xr.Dataset(
+        {"lon": (along, wrap(tracks.lon)), "lat": (along, tracks.lat), "status": (along[0], tracks.status)}
+    )
+
+
+def _starts(truth: Aligned, seen: Aligned, releases: Releases) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Random places at sea in both E1 and E2, spread evenly over the dates that both cover."""
+    sources = truth.source(), seen.source()
+    stamps, duration = sources[1].clock.stamps, round(releases.duration) * SECOND
+    dates = np.arange(stamps[0], stamps[-1], round(releases.every) * SECOND)
+    dates = dates[np.all([frames_present(each.open(), dates, dates + duration) for each in (truth, seen)], axis=0)]
+    if not dates.size:
+        raise InputError(
+            f"{sources[0].label} and {sources[1].label} share no unbroken {duration / DAY:g} days. "
+            "Give a longer record, or shorten data.duration."
+        )
+
+    centre = sources[1].lattice.centre
+    lattices = [source.lattice.near(centre) for source in sources]
+    nodes = np.array([[lattice.lon.nodes[[0, -1]], lattice.lat.nodes[[0, -1]]] for lattice in lattices])
+    low, high, margin = (
+        nodes[..., 0].max(axis=0),
+        nodes[..., 1].min(axis=0),
+        np.reshape(releases.margin, (2, 2)),
+    )
+    low, high = low + margin[:, 0] * (high - low), high - margin[:, 1] * (high - low)
+    lands = [source.land(lattice, dates[0], dates[0]) for source, lattice in zip(sources, lattices, strict=True)]
+    rng, places = np.random.default_rng(releases.seed), np.empty((0, 2))
+    while len(places) < releases.particles:
+        drawn = low + (high - low) * rng.random((max(releases.particles, 10_000), 2))
+        for land, lattice in zip(lands, lattices, strict=True):
+            drawn = drawn[~land[lattice.nearest(*drawn.T)]]
+        if not drawn.size or (low >= high).any():
+            raise InputError(f"{sources[0].label} and {sources[1].label} share no sea. Check both, and region.box.")
+        places = np.concatenate([places, drawn])
+    lon, lat = places[: releases.particles].T
+    return lon, lat, dates[np.arange(releases.particles) * len(dates) // releases.particles]

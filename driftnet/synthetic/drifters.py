@@ -1,0 +1,109 @@
+"""Synthetic drifters in the twin ocean, with the faults of real ones."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import torch
+import xarray as xr
+
+from driftnet.data.times import DAY, SECOND
+from driftnet.dynamics.field import Field
+from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.geostrophy import ROTATION
+from driftnet.dynamics.sampler import Sample, Time
+from driftnet.dynamics.sphere import Pairs
+from driftnet.forecast.engine import Run, drift
+from driftnet.forecast.forcing import Forcing, sources_of
+from driftnet.models.linear import Linear
+
+HOUR_S = 3600.0
+SLIP = {"attached": 0.001, "lost": 0.012}
+"""Downwind slip as a share of the wind."""
+LONGEST_DAYS = {"attached": 45, "lost": 20}
+# Root-mean-square speed (m/s) and memory (s) of the two motions that no product resolves.
+INERTIAL = (0.08, 3 * 86400.0)
+UNRESOLVED = (0.04, 86400.0)
+GAPS_A_DAY = 0.02
+MEAN_GAP_HOURS = 12
+POSITION_ERROR_DEGREES = 1e-4
+
+
+class Restless(Flow):
+    """A flow plus inertial circles and small eddies, which each particle carries in its memory."""
+
+    def __init__(self, flow: Flow, generator: torch.Generator) -> None:
+        self.flow, self.generator, self.dtype = flow, generator, flow.dtype
+
+    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
+        assert memory is not None
+        velocity, known = self.flow.velocity(time, position, None)
+        return Sample(velocity + torch.view_as_real(memory[0] + memory[1]).mT, known)
+
+    def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
+        coriolis = 2 * ROTATION * torch.sin(torch.deg2rad(position[:, 1])).float()
+        turns = torch.exp(-1j * coriolis * HOUR_S), torch.tensor(1.0)
+        motions = []
+        for i, ((speed, lasts), turn) in enumerate(zip((INERTIAL, UNRESOLVED), turns, strict=True)):
+            fresh = speed * torch.randn(coriolis.shape, dtype=torch.complex64, generator=self.generator)
+            kept = math.exp(-HOUR_S / lasts)
+            motions.append(fresh if memory is None else kept * turn * memory[i] + math.sqrt(1 - kept**2) * fresh)
+        return tuple(motions)
+
+    def top_speed(self) -> float:
+        return self.flow.top_speed() + 3 * (INERTIAL[0] + UNRESOLVED[0])
+
+
+class Drifter(Linear):
+    remember_every = HOUR_S
+
+    def __init__(self, slip: float, seed: int) -> None:
+        super().__init__(["ssc", "wind"], [1.0, slip])
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def flow(self, fields: Mapping[str, Field]) -> Flow:
+        return Restless(super().flow(fields), self.generator)
+
+
+def drifter_fixes(truth: xr.Dataset, afloat: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Hourly `id`, `time`, `lon`, `lat` and `drogue_lost` (NaT while it never was), with gaps."""
+    first, last = truth.time.to_numpy()[[0, -1]]
+    longest = {state: min(days * DAY, (last - first) // (4 * DAY) * DAY) for state, days in LONGEST_DAYS.items()}
+    count = math.ceil(afloat * ((last - first) / longest["attached"]))
+    hour = round(HOUR_S) * SECOND
+    starts = pd.DataFrame({axis: np.quantile(truth[axis], rng.uniform(0.05, 0.95, count)) for axis in ("lon", "lat")})
+    starts["time"] = first + hour * rng.integers(0, (last - first - longest["attached"]) // hour + 1, count)
+
+    drogued = _voyages(truth, starts, "attached", longest["attached"], rng)
+    ends = drogued.groupby("id").last()
+    losing = ends[ends.afloat & (ends.time + longest["lost"] <= last) & (rng.random(len(ends)) < 0.7)]
+    undrogued = _voyages(truth, losing, "lost", longest["lost"], rng)
+    fixes = pd.concat([drogued, undrogued]).drop_duplicates(["id", "time"]).sort_values(["id", "time"])
+    fixes = fixes.assign(drogue_lost=fixes.id.map(losing.time)).drop(columns="afloat")
+
+    silent = np.zeros(len(fixes), bool)
+    for begins in np.flatnonzero(rng.random(len(fixes)) < GAPS_A_DAY / 24):
+        silent[begins : begins + rng.geometric(1 / MEAN_GAP_HOURS)] = True
+    fixes[["lon", "lat"]] += POSITION_ERROR_DEGREES * rng.standard_normal((len(fixes), 2))
+    return fixes[~silent]
+
+
+def _voyages(
+    truth: xr.Dataset, starts: pd.DataFrame, drogue: str, longest: np.timedelta64, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Fixes until each drifter leaves the box, or a random time from a third of `longest` on."""
+    forcing = Forcing.of(Drifter(SLIP[drogue], int(rng.integers(2**31))), sources_of(truth))
+    run = Run(longest / SECOND, HOUR_S, HOUR_S, "midpoint")
+    outcome = drift(forcing, starts.lon.to_numpy(), starts.lat.to_numpy(), starts.time.to_numpy(), run)
+    lasts, seconds = run.duration * rng.uniform(1 / 3, 4 / 3, len(starts)), run.schedule.records()
+    row, obs = np.nonzero(seconds <= np.fmin(lasts, outcome.stopped_after)[:, None])
+    return pd.DataFrame(
+        {
+            "id": starts.index[row],
+            "time": starts.time.to_numpy()[row] + seconds[obs].astype(int) * SECOND,
+            "lon": outcome.lon[row, obs],
+            "lat": outcome.lat[row, obs],
+            "afloat": ~(outcome.stopped_after < lasts)[row],
+        }
+    )
