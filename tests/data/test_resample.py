@@ -92,9 +92,7 @@ def test_no_segments_is_an_empty_dataset(hours):
 
 
 @given(
-    st.lists(
-        st.lists(st.sampled_from([0.5, 3, 7, 7, 7, 12, 13]), min_size=1, max_size=40), min_size=1, max_size=3
-    ),
+    st.lists(st.lists(st.sampled_from([0.5, 3, 7, 7, 7, 12, 13]), min_size=1, max_size=40), min_size=1, max_size=3),
     st.sampled_from([(24, 6), (10, 5), (36, 12), (48, 24)]),
     st.integers(0, 23),
 )

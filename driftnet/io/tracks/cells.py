@@ -26,6 +26,7 @@ BLANKS = (
     "#ref!",
 )
 _BLANKS = pa.array(BLANKS)
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -47,9 +48,13 @@ def as_numbers(cells: pd.Series, decimal_comma: bool = False) -> Floats:
 def typed(cells: pd.Series, decimal_comma: bool) -> pd.Series:
     """A text column as numbers, if it holds nothing else. Codes such as "007" stay text."""
     text = _filled(_arrow(cells))
+    group, mark = (r"\.", ",") if decimal_comma else (",", r"\.")
+    # Digits in groups are a number only with their decimals: 1,234 alone could have three of those.
+    grouped = pc.match_substring_regex(text, rf"^[+-]?\d{{1,3}}([{group}{_SPACES}]\d{{3}})+{mark}\d+$")
+    if pc.any(grouped).as_py():
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{group}{_SPACES}]", ""), text)
     numbers = _numbers(text, decimal_comma)
-    # Beside decimal commas, a point may group thousands.
-    code = r"^0\d+$|^\d{16,}$" + (r"|^-?[1-9]\d{0,2}\.\d{3}$" if decimal_comma else "")
+    code = rf"^0\d+$|^\d{{16,}}$|^-?[1-9]\d{{0,2}}{group}\d{{3}}$"
     if np.isnan(numbers).sum() > text.null_count or pc.any(pc.match_substring_regex(text, code)).as_py():
         return cells
     whole = pc.all(pc.match_substring_regex(text, r"^[+-]?\d+$"), skip_nulls=False).as_py()
@@ -80,8 +85,11 @@ def as_ids(cells: pd.Series, table: Table) -> pd.Series:
     """Ids as text, with every digit kept, and missing where a cell is empty."""
     codes, values = pd.factorize(cells)
     labels = pd.Series([_label(value) for value in values.tolist()], dtype=TEXT).str.strip()
+    # A spreadsheet takes ids for numbers, and gives them a decimal or groups their thousands.
     if labels.str.fullmatch(r"\d+\.0").all():
         labels = labels.str.removesuffix(".0")
+    if labels.str.fullmatch(rf"\d{{1,3}}([,.{_SPACES}]\d{{3}}){{2,}}").all():
+        labels = labels.str.replace(r"\D", "", regex=True)
     for pattern, problem in (
         (
             r"^\d[.,]\d+[eE]\+\d+$",

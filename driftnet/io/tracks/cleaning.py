@@ -15,6 +15,15 @@ def clean(
     fixes: pd.DataFrame, source: str, max_speed: float | None, refuse_conflicts: bool
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The fixes that remain, sorted by id, time and member, and the counts of `repeated` and `spikes`."""
+    rows, counts = _rows_to_keep(fixes, source, max_speed, refuse_conflicts)
+    # Always a copy, since the columns may be read-only or belong to the caller.
+    fixes = fixes.take(rows) if len(rows) < len(fixes) or np.any(np.diff(rows) < 0) else fixes.copy()
+    return fixes.reset_index(drop=True), counts
+
+
+def _rows_to_keep(
+    fixes: pd.DataFrame, source: str, max_speed: float | None, refuse_conflicts: bool
+) -> tuple[Integers, dict[str, int]]:
     drifter = pd.factorize(fixes["id"], sort=True)[0]
     track = drifter
     if "member" in fixes:
@@ -40,9 +49,7 @@ def clean(
     rows = rows[~spikes]
     if "member" in fixes:
         rows = rows[_order(drifter[rows], all_times[rows])]
-    # Always a copy, since the columns may be read-only or belong to the caller.
-    fixes = fixes.take(rows) if len(rows) < len(fixes) or np.any(np.diff(rows) < 0) else fixes.copy()
-    return fixes.reset_index(drop=True), {"repeated": int(repeated.sum()), "spikes": int(spikes.sum())}
+    return rows, {"repeated": int(repeated.sum()), "spikes": int(spikes.sum())}
 
 
 def _order(track: Integers, time: Integers) -> Integers:

@@ -55,7 +55,7 @@ _MEMBER_NAMES = ("member", "realization", "ensemblemember")
 
 def split_units(header: str) -> tuple[str, str]:
     """The name and the units in a header such as "Latitude (deg)"."""
-    match = re.fullmatch(r"(.*\S)\s*[(\[]([^()\[\]]*)[)\]]", header.strip())
+    match = re.fullmatch(r"(.*\S)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]", header.strip())
     return (match[1], match[2].strip()) if match else (header.strip(), "")
 
 
@@ -85,9 +85,7 @@ def candidates(role: str, metadata: Metadata) -> list[str]:
     plain = [name for name in by_name if key(name) in (role, _STANDARD_NAMES[role])]
     standard = [name for name in metadata if metadata[name].get("standard_name") == _STANDARD_NAMES[role]]
     by_units = [
-        name
-        for name in metadata
-        if re.fullmatch(_CF_UNITS[role], str(metadata[name].get("units", "")).lower())
+        name for name in metadata if re.fullmatch(_CF_UNITS[role], str(metadata[name].get("units", "")).lower())
     ]
     return plain or [name for name in by_name if name in standard] or by_name or standard or by_units
 
@@ -126,9 +124,7 @@ def chosen(role: str, headers: Collection[str], options: Options, source: str) -
     for name in [wanted] if isinstance(wanted, str) else wanted:
         header = matching(name, headers)
         if header is None:
-            raise InputError(
-                f"{source}: columns= names {name!r} for {role}, but the file has only {listing(headers)}."
-            )
+            raise InputError(f"{source}: columns= names {name!r} for {role}, but the file has only {listing(headers)}.")
         found.append(header)
     return found
 

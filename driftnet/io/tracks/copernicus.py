@@ -29,9 +29,7 @@ def collapse_levels(dataset: xr.Dataset, fix_dim: str) -> xr.Dataset:
 
     sizes = {fix_dim: dataset.sizes[fix_dim], level_dim: dataset.sizes[level_dim]}
     depth = np.abs(dataset[depth_name].variable.set_dims(sizes).to_numpy())
-    layered = [
-        name for name in names if set(dataset[name].dims) == set(sizes) and dataset[name].dtype.kind in "fiu"
-    ]
+    layered = [name for name in names if set(dataset[name].dims) == set(sizes) and dataset[name].dtype.kind in "fiu"]
     rows = np.arange(len(depth))
     collapsed = {}
     for name in layered:
@@ -47,11 +45,7 @@ def collapse_levels(dataset: xr.Dataset, fix_dim: str) -> xr.Dataset:
         if name == velocity:
             used = np.flatnonzero(held.any(axis=0))
             # If the velocity keeps to one level, that level's depth also speaks for fixes without one.
-            where = (
-                depth[:, used[0]]
-                if len(used) == 1
-                else np.where(held.any(axis=1), depth[rows, level], np.nan)
-            )
+            where = depth[:, used[0]] if len(used) == 1 else np.where(held.any(axis=1), depth[rows, level], np.nan)
             collapsed[CURRENT_DEPTH] = xr.Variable(fix_dim, where, {"units": "m"})
     return dataset.drop_dims([level_dim]).assign(collapsed)
 
@@ -66,9 +60,7 @@ def widen(table: Table, options: Options) -> Table:
     header = {columns.key(name): name for name in frame}
     identity = [header[name] for name in ("platformid", "time", "longitude", "latitude") if name in header]
     fix = frame.groupby(identity, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-    wide = frame.loc[
-        ~pd.Series(fix).duplicated().to_numpy(), [n for k, n in header.items() if k not in _OF_A_VALUE]
-    ]
+    wide = frame.loc[~pd.Series(fix).duplicated().to_numpy(), [n for k, n in header.items() if k not in _OF_A_VALUE]]
 
     value, flag, depth = (
         as_numbers(frame[header[name]], decimal_comma=True) if name in header else np.full(len(frame), np.nan)

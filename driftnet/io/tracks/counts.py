@@ -36,9 +36,7 @@ def decode(counts: np.ndarray, units: str, calendar: str | None, source: str) ->
     calendar = (calendar or "standard").lower()
     if calendar not in _REAL_CALENDARS:
         distinct, codes = np.unique(counts[usable], return_inverse=True)
-        time[usable] = pd.DatetimeIndex(printed_dates(_by_xarray(distinct, units, calendar, source))).round(
-            "s"
-        )[codes]
+        time[usable] = pd.DatetimeIndex(printed_dates(_by_xarray(distinct, units, calendar, source))).round("s")[codes]
         return time
 
     # Only one count goes through the calendar; the rest are offsets from it, which is much quicker.

@@ -104,15 +104,11 @@ def read_dataset(dataset: xr.Dataset, source: str, options: Options) -> Table:
     ids = columns.chosen("id", metadata, options, source) or columns.id_candidates(metadata)
     if ids and not any(name in fitting for name in ids):
         raise InputError(
-            f"{source}: nothing ties the ids in {ids[0]!r} to the fixes. A ragged file needs a count of fixes "
-            "for each track (rowsize), or an index with the attribute instance_dimension."
+            f"{source}: nothing ties the ids in {ids[0]!r} to the fixes. A ragged file needs a count "
+            "of fixes for each track (rowsize), or an index with the attribute instance_dimension."
         )
     # In a rectangular layout the rows are the tracks, and a label that all share is not their id.
-    ids = [
-        n
-        for n in ids
-        if n in fitting and (track_dim in (None, *dataset[n].dims) or dataset.sizes[track_dim] == 1)
-    ]
+    ids = [n for n in ids if n in fitting and (track_dim in (None, *dataset[n].dims) or dataset.sizes[track_dim] == 1)]
     if ids:
         roles["id"] = ids[0]
     member = columns.chosen("member", metadata, options, source) or columns.member_columns(fitting)
@@ -122,9 +118,7 @@ def read_dataset(dataset: xr.Dataset, source: str, options: Options) -> Table:
         needed = name in (*roles.values(), *member) or columns.key(name) in EVIDENCE or is_flag(name)
         wanted = options.keep is None or name in options.keep or "time" not in roles
         if needed or (wanted and name != count_name and name not in dataset.dims):
-            cells[name] = _per_fix(
-                dataset[name].variable, indices, length, name not in roles.values(), source
-            )
+            cells[name] = _per_fix(dataset[name].variable, indices, length, name not in roles.values(), source)
     for dim in dims:
         if columns.member_columns([str(dim)]) and dim not in cells:
             cells[str(dim)] = indices[dim]
@@ -163,20 +157,13 @@ def _track_dim(dataset: xr.Dataset, dims: tuple[Hashable, ...], time: str) -> Ha
     return (by_id or by_name or list(dims))[0]
 
 
-def _ragged_index(
-    dataset: xr.Dataset, fix_dim: Hashable, source: str
-) -> tuple[str, Hashable, Integers] | None:
+def _ragged_index(dataset: xr.Dataset, fix_dim: Hashable, source: str) -> tuple[str, Hashable, Integers] | None:
     """The variable that ties fixes to tracks, the tracks' dimension, and the track of every fix."""
     for name, variable in dataset.variables.items():
-        if (
-            variable.dims == (fix_dim,)
-            and (track_dim := variable.attrs.get("instance_dimension")) in dataset.dims
-        ):
+        if variable.dims == (fix_dim,) and (track_dim := variable.attrs.get("instance_dimension")) in dataset.dims:
             index = variable.to_numpy()
             if not np.all((index >= 0) & (index < dataset.sizes[track_dim])):
-                raise InputError(
-                    f"{source}: {name!r} points to tracks that are not there. Fetch the file again."
-                )
+                raise InputError(f"{source}: {name!r} points to tracks that are not there. Fetch the file again.")
             return str(name), track_dim, index.astype(np.int64)
     # What sample_dimension says is not trusted: the Spotter archive gets it wrong.
     tallies = {
@@ -204,22 +191,14 @@ def _per_fix(
     variable = variable.squeeze([dim for dim in variable.dims if dim not in indices])
     values, labels = variable.to_numpy(), None
     units = str(variable.attrs.get("units", ""))
-    if values.dtype.kind in "SU" or (
-        values.dtype == object and isinstance(next(values.flat, ""), str | bytes)
-    ):
+    if values.dtype.kind in "SU" or (values.dtype == object and isinstance(next(values.flat, ""), str | bytes)):
         codes, distinct = pd.factorize(values.ravel())
-        labels = pd.array(
-            [(v.decode(errors="replace") if isinstance(v, bytes) else v).strip() for v in distinct], TEXT
-        )
+        labels = pd.array([(v.decode(errors="replace") if isinstance(v, bytes) else v).strip() for v in distinct], TEXT)
         values = codes.reshape(values.shape)
     elif decode and values.dtype.kind in "fiu" and counts.has_origin(units):
-        values = counts.decode(values.ravel(), units, variable.attrs.get("calendar"), source).reshape(
-            values.shape
-        )
+        values = counts.decode(values.ravel(), units, variable.attrs.get("calendar"), source).reshape(values.shape)
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
-    values = (
-        values[tuple(indices[dim] for dim in variable.dims)] if variable.dims else np.repeat(values, length)
-    )
+    values = values[tuple(indices[dim] for dim in variable.dims)] if variable.dims else np.repeat(values, length)
     if labels is None:
         return values
     # As categories, a track's few dozen labels cost a byte or two a fix each.

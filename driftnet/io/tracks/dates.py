@@ -54,9 +54,7 @@ def in_nanoseconds(time: pd.Series | pd.DatetimeIndex) -> Times:
     values = (index.tz_convert(None) if index.tz else index).to_numpy()
     if values.dtype == _NAT.dtype:
         return values
-    return np.where((values > EARLIEST) & (values < LATEST), values, np.array("NaT", values.dtype)).astype(
-        _NAT.dtype
-    )
+    return np.where((values > EARLIEST) & (values < LATEST), values, np.array("NaT", values.dtype)).astype(_NAT.dtype)
 
 
 def offset_minutes(zone: str) -> float:
@@ -91,9 +89,7 @@ def _free_form(cells: pd.Series, table: Table, options: Options, hint: str) -> t
     text = text.str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True)
     text = text.str.replace(r"(\d{4}\s+\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True)
     # A time of day that stands before the date, or inside it as in C's asctime, goes to the end.
-    text = text.str.replace(
-        r"^(|[a-z]+\s+\d+\s)(\d+:[\d:]+(?:\s*[ap]m)?),?\s+(\d.*\d)$", r"\1\3 \2", regex=True
-    )
+    text = text.str.replace(r"^(|[a-z]+\s+\d+\s)(\d+:[\d:]+(?:\s*[ap]m)?),?\s+(\d.*\d)$", r"\1\3 \2", regex=True)
     text = text.str.replace(r"^(\d{1,2})([a-z]{3})(\d{2})", r"\1 \2 \3", regex=True)
     parts = text.str.extract(rf"^{_DATE}\.?(?:(?:[\s,t_:-]+|\sat\s){CLOCK})?\s*\(?(?P<zone>{_ZONE})?\)?$")
 
@@ -101,9 +97,7 @@ def _free_form(cells: pd.Series, table: Table, options: Options, hint: str) -> t
         np.nan_to_num(as_numbers(parts[name], decimal_comma=True)) for name in ("hour", "minute", "second")
     )
     half = parts["half"].astype(TEXT)
-    hour = np.where(
-        half.notna() & (hour <= 12), hour % 12 + 12 * half.str.startswith("p").to_numpy(bool), hour
-    )
+    hour = np.where(half.notna() & (hour <= 12), hour % 12 + 12 * half.str.startswith("p").to_numpy(bool), hour)
     seconds = np.where((minute < 60) & (second < 61), hour * 3600 + minute * 60 + second, np.nan)
     time = from_parts(*_year_month_day(parts, cells, table, options.dayfirst, hint), seconds)
 
@@ -138,9 +132,7 @@ def _year_month_day(
             "dayfirst=False if the year is last, or else a format such as time_format='%y/%m/%d %H:%M'.",
         )
     swappable = numeric & ~year_first
-    day_leads = np.where(
-        swappable, _day_comes_first(a, b, swappable, cells, table, dayfirst), np.isnan(month_a)
-    )
+    day_leads = np.where(swappable, _day_comes_first(a, b, swappable, cells, table, dayfirst), np.isnan(month_a))
     a, b = np.where(np.isnan(a), month_a, a), np.where(np.isnan(b), month_b, b)
     return (
         np.where(year_first, a, c),

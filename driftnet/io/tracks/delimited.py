@@ -21,6 +21,7 @@ from driftnet.io.tracks.times import names_time
 
 HEAD_LINES = 200
 CHUNK_CELLS = 2_000_000
+_PADDING = " \t\N{NO-BREAK SPACE}"
 SEPARATORS = (",", ";", "\t", "|", " ")
 
 
@@ -74,6 +75,7 @@ def read_delimited(path: Path, head: list[str], options: Options, may_be_cut: bo
     width = len(header.names)
     widest = max(len(_split(line, header.separator)) for line in head[header.line - 1 :])
     cells = _read_cells(path, header, max(widest, width) + 1, options)
+    _refuse_swallowed_rows(path, cells, header)
     surplus = cells.iloc[:, width:].notna().any(axis=1)
     if surplus.any():
         raise InputError(
@@ -119,6 +121,18 @@ def refuse_cut_end(path: Path, separator: str, width: int, options: Options) -> 
         )
 
 
+def _refuse_swallowed_rows(path: Path, cells: pd.DataFrame, header: Header) -> None:
+    """Refuse a cell that holds whole rows, as everything between two stray quotes does."""
+    for place in cells:
+        broken = cells[place].str.contains("\n", regex=False).to_numpy(bool)
+        if broken.any():
+            rows = cells[place][broken].str.count(re.escape(header.separator)) >= len(header.names) - 1
+            if rows.any():
+                raise InputError(
+                    f"{path}, line {rows.idxmax()}: a quote opens here and swallows later rows. Remove it."
+                )
+
+
 def _read_cells(path: Path, header: Header, width: int, options: Options) -> pd.DataFrame:
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     with open_text(path, options) as text:
@@ -138,17 +152,14 @@ def _read_cells(path: Path, header: Header, width: int, options: Options) -> pd.
             ) as reader:
                 for chunk in reader:
                     for place, parts in enumerate(chunks):
-                        cells = pc.utf8_trim_whitespace(pa.array(chunk[place].to_numpy(), pa.large_string()))
+                        cells = pc.utf8_trim(pa.array(chunk[place].to_numpy(), pa.large_string()), _PADDING)
                         parts.append(pc.if_else(pc.equal(cells, ""), None, cells))
         except pd.errors.ParserError as error:
             # pandas counts lines from below the header.
             cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + header.line), str(error).strip())
             raise InputError(f"{path}: the rows do not form one table ({cause}). Mend that row.") from error
     frame = pd.DataFrame(
-        {
-            place: pd.array(pa.chunked_array(parts, pa.large_string()), TEXT)
-            for place, parts in enumerate(chunks)
-        },
+        {place: pd.array(pa.chunked_array(parts, pa.large_string()), TEXT) for place, parts in enumerate(chunks)},
         copy=False,
     )
     return frame.set_axis(frame.index + header.line + 1)
@@ -172,6 +183,4 @@ def _is_units_row(row: pd.Series, header: Header) -> bool:
     cells = row.fillna("")
     position = cells[[header.lon, header.lat]]
     has_value = cells.str.contains(r"\d\d") & ~cells.str.contains("since|UTC|GMT|8601")
-    return not (
-        position.str.contains(r"\d").any() or position.str.lower().isin(BLANKS).all() or has_value.any()
-    )
+    return not (position.str.contains(r"\d").any() or position.str.lower().isin(BLANKS).all() or has_value.any())

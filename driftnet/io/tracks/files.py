@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import xarray as xr
 
 from driftnet.errors import InputError
-from driftnet.io.sources import is_zarr
+from driftnet.io.sources import find_files, is_zarr
 from driftnet.io.tracks import columns, gdp
 from driftnet.io.tracks.datasets import find_layout, read_dataset, refuse_flat_mesh
 from driftnet.io.tracks.delimited import find_header, read_delimited, read_head
@@ -50,9 +50,14 @@ _SPOTTER_ID = re.compile(r"SPOT-\d+[A-Z]?(?![A-Za-z])")
 
 
 def holds_tracks(path: str | os.PathLike[str]) -> bool:
-    """Whether a file or Zarr store is one for `open_tracks` rather than `open_fields`. Reads no more than
-    its metadata or first lines; a file that cannot be read at all raises InputError."""
+    """Whether a file, Zarr store or folder is one for `open_tracks` rather than `open_fields`.
+
+    Reads only metadata or the first lines, and of a folder only the first few files. A file that cannot be
+    read at all raises InputError.
+    """
     path = Path(path).expanduser()
+    if not path.is_file() and not is_zarr(path):
+        return any(holds_tracks(file) for file in find_files(path, SUFFIXES)[:5] if file != path.absolute())
     options = Options()
     with _reading(path):
         kind = _kind(path)
@@ -82,9 +87,7 @@ def read_file(path: Path, companions: Sequence[Path], options: Options) -> Table
         if kind == "parquet":
             return _read_parquet(path)
         if kind == "archive":
-            raise InputError(
-                f"{path}: this is a workbook or a zip archive. Save the sheet as CSV, or unpack it."
-            )
+            raise InputError(f"{path}: this is a workbook or a zip archive. Save the sheet as CSV, or unpack it.")
         if kind == "grib":
             raise NoTracksError(f"{path}: this is GRIB, which holds gridded fields, not tracks.")
         return _read_text(path, companions, options)
@@ -103,9 +106,7 @@ def frame_table(frame: pd.DataFrame, source: str) -> Table:
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{source}: two columns are named {twice!r}. Rename one.")
-    return Table(
-        frame, source, {n: {"units": units.get(n, columns.split_units(n)[1])} for n in frame.columns}
-    )
+    return Table(frame, source, {n: {"units": units.get(n, columns.split_units(n)[1])} for n in frame.columns})
 
 
 def name_from_path(path: Path) -> str:
@@ -181,10 +182,8 @@ def _read_text(path: Path, companions: Sequence[Path], options: Options) -> Tabl
     logged = _SD_CARD_LOG.fullmatch(path.name) is not None
     if not any(line.strip() for line in head):
         harmless = logged or re.fullmatch(r"\d+_[A-Z_]+\.CSV", path.name)
-        raise (NoTracksError if harmless else InputError)(
-            f"{path}: the file is empty. Fetch or export it again."
-        )
-    if _is_json(head):
+        raise (NoTracksError if harmless else InputError)(f"{path}: the file is empty. Fetch or export it again.")
+    if _is_json(head) or path.suffix.lower() == ".json":
         return read_json(path, options)
     if gdp.is_buoydata(head):
         return gdp.read_buoydata(path, companions, options)

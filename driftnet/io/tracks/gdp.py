@@ -74,9 +74,7 @@ def _read_directories(paths: Iterable[Path], options: Options) -> pd.DataFrame:
                 for number, line in enumerate(text, start=1):
                     match = _DIRECTORY_LINE.fullmatch(line)
                     if match is None and line.strip():
-                        raise InputError(
-                            f"{path}, line {number}: this is no whole entry. Fetch the file again."
-                        )
+                        raise InputError(f"{path}, line {number}: this is no whole entry. Fetch the file again.")
                     records += [match.groupdict()] if match else []
     entries = pd.DataFrame(records, columns=list(_DIRECTORY_LINE.groupindex), dtype=TEXT)
     entries = entries.astype({"id": "int64"}).drop_duplicates("id", keep="last").set_index("id")

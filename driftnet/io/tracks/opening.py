@@ -114,9 +114,7 @@ def _read_files(source: Paths, options: Options) -> list[Fixes]:
         try:
             table = files.read_file(path, paths, options)
             if table.frame.empty:
-                passed_over[path] = NoTracksError(
-                    f"{path}: the file holds no fixes. Check the export or query."
-                )
+                passed_over[path] = NoTracksError(f"{path}: the file holds no fixes. Check the export or query.")
             else:
                 parts.append(standardise(table, default_id, options))
         except NoTracksError as error:

@@ -28,9 +28,7 @@ def read_degrees(table: Table, role: str, column: str) -> tuple[Floats, list[str
     cells = table.frame[column]
     units = table.units(column).lower()
     if re.fullmatch(r"k?m|(kilo)?met(er|re)s?|rad(ians?)?", units):
-        raise InputError(
-            f"{table.source}: {column!r} is in {units}. Convert the positions to decimal degrees."
-        )
+        raise InputError(f"{table.source}: {column!r} is in {units}. Convert the positions to decimal degrees.")
     degrees = as_numbers(cells, decimal_comma=True)
     if is_text(cells) and np.isnan(degrees).any():
         degrees = _with_spelt_out(table, role, as_text(cells), degrees)

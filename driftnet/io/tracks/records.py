@@ -27,9 +27,7 @@ def read_json(path: Path, options: Options) -> Table:
     erddap = document.get("table") if isinstance(document, dict) else None
     if isinstance(erddap, dict) and {"columnNames", "columnUnits", "rows"} <= erddap.keys():
         names = erddap["columnNames"]
-        attrs = {
-            name: {"units": units or ""} for name, units in zip(names, erddap["columnUnits"], strict=False)
-        }
+        attrs = {name: {"units": units or ""} for name, units in zip(names, erddap["columnUnits"], strict=False)}
         return Table(pd.DataFrame(erddap["rows"], columns=names), str(path), attrs)
 
     frames = _fixes_in(document, options)

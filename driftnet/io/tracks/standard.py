@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from driftnet.io.tracks import columns, copernicus
-from driftnet.io.tracks.cells import as_ids, is_text, typed
+from driftnet.io.tracks.cells import as_ids, as_numbers, as_text, is_text, typed
 from driftnet.io.tracks.drogue import read_drogue
-from driftnet.io.tracks.flags import apply_flags
+from driftnet.io.tracks.flags import apply_flags, is_flag
 from driftnet.io.tracks.positions import part_size, read_degrees
 from driftnet.io.tracks.table import ROLES, TEXT, TOLERATED_SHARE, Mask, NoTracksError, Options, Table
 from driftnet.io.tracks.times import read_fix_times
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 # The Global Drifter Program's two markers, which its files declare for only some variables.
 _MISSING_MARKERS = (-999999.0, -1e34)
+_ID_WITHIN_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def standardise(table: Table, default_id: str, options: Options, check_flags: bo
     time, time_columns = read_fix_times(table, options)
     used = [*lon_columns, *lat_columns, *time_columns]
     valid = ~(np.isnan(lon) | np.isnan(lat) | np.isnat(time))
-    ids, id_columns = _read_ids(table, valid, table.platform or default_id, options)
+    ids, id_columns = _read_ids(table, valid, used, table.platform or default_id, options)
     valid &= ids.notna().to_numpy()
     flagged = apply_flags(table, used, options) if check_flags else np.zeros(len(frame), bool)
 
@@ -91,12 +92,16 @@ def _position_column(table: Table, role: str, options: Options) -> str:
     return columns.only(role, [found[0], *differing], table.source)
 
 
-def _read_ids(table: Table, valid: Mask, default: str, options: Options) -> tuple[pd.Series, list[str]]:
+def _read_ids(
+    table: Table, valid: Mask, used: list[str], default: str, options: Options
+) -> tuple[pd.Series, list[str]]:
     """The id of each row, and the column that it came from, if any."""
     frame = table.frame
     found = columns.chosen("id", frame.columns, options, table.source)
     if not found:
         found = [table.roles["id"]] if "id" in table.roles else columns.id_candidates(table.metadata())
+    if not found and not table.platform:
+        _point_out_labels(table, used)
     for name in found:
         # A row of totals or a footnote is no fix, and has no say in how ids are written.
         ids = as_ids(frame[name] if valid.all() else frame[name][valid], table).reindex(frame.index)
@@ -118,6 +123,23 @@ def _read_ids(table: Table, valid: Mask, default: str, options: Options) -> tupl
             )
         return ids, [name]
     return pd.Series(default, index=frame.index, dtype=TEXT), found
+
+
+def _point_out_labels(table: Table, used: list[str]) -> None:
+    """Say so if a table that is taken for one track has a column that could tell drifters apart."""
+    for name in table.frame.columns[:_ID_WITHIN_COLUMNS]:
+        cells = table.frame[name]
+        if name in used or "drogue" in name.lower() or is_flag(name):
+            continue
+        sample = as_text(cells.head(50)).dropna()
+        is_label = "id" in columns.words(name) or np.isnan(as_numbers(sample, decimal_comma=True)).any()
+        if is_label and 1 < as_text(cells).nunique() <= len(cells) / 2:
+            log.warning(
+                "%s: no column is known to be an id, so all fixes form one track. "
+                "If %r tells drifters apart, pass columns={'id': %r}.",
+                *(table.source, name, name),
+            )
+            return
 
 
 def _output_names(others: list[str], member: list[str], options: Options) -> dict[str, str]:

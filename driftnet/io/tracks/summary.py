@@ -61,9 +61,7 @@ def _describe_legs(tracks: pd.DataFrame, track: np.ndarray) -> list[tuple[str, s
     usual = pd.Series(seconds).groupby(track[start]).transform("median").to_numpy()
     gaps = seconds[seconds > GAP_FACTOR * usual]
     speed = distance_m(lon[start], lat[start], lon[end], lat[end]) / seconds
-    longest = (
-        f"over {GAP_FACTOR} times the track's usual interval, the longest {_duration(gaps.max(initial=0))}"
-    )
+    longest = f"over {GAP_FACTOR} times the track's usual interval, the longest {_duration(gaps.max(initial=0))}"
     return [
         ("typical interval", _duration(float(np.median(seconds)))),
         ("gaps", f"{gaps.size:,} {longest}" if gaps.size else "none"),

@@ -71,9 +71,7 @@ class Table:
         """An error about the first of the `cells` that `where` marks."""
         row = int(np.argmax(where))
         value = "an empty cell" if pd.isna(cells.iloc[row]) else repr(str(cells.iloc[row]))
-        return InputError(
-            f"{self.source}, {self.unit} {cells.index[row]}: {value} in column {cells.name!r} {problem}"
-        )
+        return InputError(f"{self.source}, {self.unit} {cells.index[row]}: {value} in column {cells.name!r} {problem}")
 
     def tolerate(self, cells: pd.Series, bad: Mask, problem: str) -> None:
         """Let a few `bad` cells pass as invalid fixes, but not so many that the column itself is in doubt."""

@@ -52,9 +52,7 @@ def read_fix_times(table: Table, options: Options) -> tuple[Times, list[str]]:
                 seconds = as_numbers(frame[name], decimal_comma=True) * size
                 outside = (seconds < 0) | (seconds > 86400)
                 table.tolerate(frame[name], outside, "is no time of day. Write the time as hh:mm.")
-                time = (
-                    time + pd.to_timedelta(np.where(outside, np.nan, seconds).round(3), unit="s").to_numpy()
-                )
+                time = time + pd.to_timedelta(np.where(outside, np.nan, seconds).round(3), unit="s").to_numpy()
                 names = [*names, name]
     return _in_utc(time, zoned, table, names, options), names
 
@@ -69,15 +67,11 @@ def read_times(table: Table, names: list[str], options: Options) -> tuple[Times,
         if cells.dtype == object and any(hasattr(value, "calendar") for value in cells.dropna().head(1)):
             codes, dates = pd.factorize(cells, use_na_sentinel=False)
             return counts.printed_dates(dates)[codes], everywhere
-        if not options.time_format and (
-            not is_text(cells) or _mostly(cells, r"[+-]?\d+([.,]\d*)?(e[+-]?\d+)?")
-        ):
+        if not options.time_format and (not is_text(cells) or _mostly(cells, r"[+-]?\d+([.,]\d*)?(e[+-]?\d+)?")):
             return _from_numbers(table, names[0], options)
     text = as_text(cells)
     for name in names[1:]:
-        text = (text.str.replace(r"[T ]00:00:00$", "", regex=True) + " " + _clock_text(table, name)).rename(
-            text.name
-        )
+        text = (text.str.replace(r"[T ]00:00:00$", "", regex=True) + " " + _clock_text(table, name)).rename(text.name)
     time, zoned = read_dates(text, table, options, " ".join(_header(table, name) for name in names))
     table.tolerate(
         text,
@@ -139,9 +133,7 @@ def _from_numbers(table: Table, name: str, options: Options) -> tuple[Times, Mas
     cells = table.frame[name]
     units = options.time_units or table.units(name)
     if options.time_units and not counts.has_origin(units):
-        raise InputError(
-            f"time_units={units!r} lacks a unit or a date. Write 'hours since 2020-01-01' or the like."
-        )
+        raise InputError(f"time_units={units!r} lacks a unit or a date. Write 'hours since 2020-01-01' or the like.")
     if cells.dtype.kind == "m":
         values, units = cells.dt.total_seconds().to_numpy(), re.sub(r"^\w+", "seconds", units)
     elif cells.dtype.kind in "iu" and not cells.hasnans:

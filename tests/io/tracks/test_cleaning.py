@@ -92,6 +92,11 @@ def test_an_id_that_only_counts_rows_is_pointed_out(caplog):
     assert "columns={'id': 'drifter'}" in caplog.text
 
 
+def test_a_column_that_may_be_the_id_is_pointed_out(caplog):
+    open_tracks(track([0, 1, 2, 3], bouee=["x", "x", "y", "y"]).drop(columns="id"))
+    assert "columns={'id': 'bouee'}" in caplog.text
+
+
 def test_members_are_tracks_of_their_own():
     tracks = open_tracks(track([0, 0, 1, 50, 2, 0, 2], [0, 0, 1, 1, 2, 2, 2], member=[1, 0, 0, 1, 0, 1, 0]))
     assert tracks.member.tolist() == [0, 1] * 3
@@ -137,9 +142,7 @@ def test_description():
     )
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 15), st.sampled_from([0, 3, 80, 20000, -9000])))
-)
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 15), st.sampled_from([0, 3, 80, 20000, -9000]))))
 def test_any_fixes_come_out_sorted_counted_and_settled(rows):
     fixes = track([row[2] for row in rows], [row[1] for row in rows]).assign(id=[row[0] for row in rows])
     tracks = open_tracks(fixes, conflicts="drop")

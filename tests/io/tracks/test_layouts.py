@@ -12,9 +12,7 @@ from driftnet.io.tracks import holds_tracks
 
 @pytest.fixture
 def rectangle(fixes):
-    cells = {
-        name: (("trajectory", "obs"), fixes[name].to_numpy().reshape(2, 4)) for name in fixes.columns[1:]
-    }
+    cells = {name: (("trajectory", "obs"), fixes[name].to_numpy().reshape(2, 4)) for name in fixes.columns[1:]}
     return xr.Dataset(cells | {"id": ("trajectory", fixes.id.unique().tolist())})
 
 
@@ -58,9 +56,7 @@ def test_an_ensemble_keeps_every_member(rectangle):
     )
     tracks = open_tracks(stacked)
     assert tracks.member.tolist() == [0, 1] * 8
-    assert (
-        tracks.stop_time.notna().tolist() == (tracks.status == 1).tolist() == [False] * 8 + [True, False] * 4
-    )
+    assert tracks.stop_time.notna().tolist() == (tracks.status == 1).tolist() == [False] * 8 + [True, False] * 4
     cube = rectangle.assign(lon=rectangle.lon.expand_dims(member=2), lat=rectangle.lat.expand_dims(member=2))
     assert_frame_equal(open_tracks(cube), tracks.iloc[:, :5])
 
@@ -118,9 +114,7 @@ def grids():
     time = pd.date_range("2020-01-01", periods=3)
     axis, mesh, cube = np.arange(3.0), np.zeros((3, 3)), np.zeros((3, 3, 3))
     square = xr.Dataset({"u": (("time", "lat", "lon"), cube)}, {"time": time, "lat": axis, "lon": axis})
-    curved = xr.Dataset(
-        {"u": (("time", "y", "x"), cube), "lon": (("y", "x"), mesh), "lat": (("y", "x"), mesh)}
-    )
+    curved = xr.Dataset({"u": (("time", "y", "x"), cube), "lon": (("y", "x"), mesh), "lat": (("y", "x"), mesh)})
     nodes = xr.Dataset({"u": (("time", "node"), mesh), "lon": ("node", axis), "lat": ("node", axis)})
     return [square, square.isel(time=0), curved, curved.assign(time=time), nodes.assign(time=time)]
 
@@ -151,6 +145,7 @@ def test_a_folder_of_mixed_files(fixes, write, tmp_path, caplog):
     write("id,time,lon,lat\n", "later/none.csv")
     notes = write("Deployed in March.", "notes.txt")
     tracks = open_tracks(tmp_path)
+    assert holds_tracks(tmp_path)
     assert_frame_equal(tracks.iloc[:, :4], fixes)
     assert tracks.drogue.tolist() == ["attached"] * 3 + ["unknown"] * 5
     assert "Found no fixes in 'none.csv', 'notes.txt'." in caplog.messages

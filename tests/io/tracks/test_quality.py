@@ -43,9 +43,7 @@ def test_a_flagged_value_is_blanked_and_its_fix_kept():
 def test_coriolis_has_a_digit_for_each_column(write, zero):
     flags = ["11117", "14417", "41117", "11147"]
     rows = [f"21,2018-02-0{day}T00:00:00Z,12.8,118.0,27.5,0,{zero}{qc}" for day, qc in enumerate(flags, 1)]
-    header = (
-        "PLATFORM,DATE (yyyy-mm-ddThh:mi:ssZ),LATITUDE (degree_north),LONGITUDE (degree_east),TEMP,DEPH,QC"
-    )
+    header = "PLATFORM,DATE (yyyy-mm-ddThh:mi:ssZ),LATITUDE (degree_north),LONGITUDE (degree_east),TEMP,DEPH,QC"
     tracks = open_tracks(write("\n".join([header, *rows])))
     assert tracks.time.dt.day.tolist() == [1, 4]
     assert tracks.TEMP.isna().tolist() == [False, True]

@@ -93,6 +93,24 @@ def test_other_columns_keep_their_values_and_units(write):
     assert list(open_tracks(write(text), keep=["SST"]))[4:] == ["SST"]
 
 
+@pytest.mark.parametrize(
+    ("lon", "cell", "value"),
+    [
+        ("1.5", "1,018.5", 1018.5),
+        ("1,5", "1.018,5", 1018.5),
+        ("1,5", "1 018,5", 1018.5),
+        ("1,5", "1.018", "1.018"),
+    ],
+)
+def test_grouped_thousands_are_numbers_unless_in_doubt(write, lon, cell, value):
+    assert open_tracks(write(f"time;lon;lat;hPa\n2024-01-01;{lon};2;{cell}\n")).hPa[0] == value
+
+
+@pytest.mark.parametrize("cell", ["2100609.0", "2,100,609", "2 100 609"])
+def test_an_id_formatted_as_a_number(write, cell):
+    assert open_tracks(write(f"id;time;lon;lat\n{cell};2024-01-01;1;2\n")).id[0] == "2100609"
+
+
 def test_unknown_names_are_given_by_the_user(write):
     path = write("Bouee,Jour,Heure,X,Y\nA,2024-01-01,6,1,2\n")
     with pytest.raises(InputError, match=r"tracks\.csv.*columns="):
@@ -127,6 +145,7 @@ def test_bad_cells_are_invalid_fixes(fixes, write):
         ("time,GPS lon,buoy lon,lat\n2024-01-01,1,2,3\n", "columns={'lon': 'GPS lon'}"),
         ("id,time,lon,lat\na,2024-01-01,,\n", "no fix is usable"),
         ("id,time,lon,lat\na,2024-01-01,1,2\n" + ",2024-01-02,1,2\n" * 3, "line 3.*without an id"),
+        ('time,lon,lat,note\n2024-01-01,1,2,"\n2024-01-02,1,2,"\n', "line 2.*a quote opens"),
         ("PK\x03\x04", "Save the sheet as CSV"),
     ],
     ids=lambda value: value[:30],
@@ -139,9 +158,7 @@ def test_faults_name_the_file_and_the_cause(write, text, message):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     rows=st.lists(
-        st.tuples(
-            st.from_regex(r"[0-9A-Z]{1,15}", fullmatch=True), st.floats(-180, 179.99), st.floats(-90, 90)
-        ),
+        st.tuples(st.from_regex(r"[0-9A-Z]{1,15}", fullmatch=True), st.floats(-180, 179.99), st.floats(-90, 90)),
         min_size=1,
         max_size=6,
         unique_by=lambda row: row[0],
