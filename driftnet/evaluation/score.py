@@ -33,7 +33,8 @@ def score(observed: Any, predicted: Any, duration: Any = None) -> pd.DataFrame:
     seen_fixes, made_fixes = _fixes(seen), _fixes(made)
     backward = made.backward.to_numpy() if "backward" in made else np.zeros(len(made), bool)
 
-    rows, by_length = [], defaultdict(list)
+    rows: list[dict[str, Any]] = []
+    by_length = defaultdict(list)
     for key, indices in made_rows.items():
         labels = dict(zip(keys, key if isinstance(key, tuple) else [key], strict=True))
         if labels["id"] in seen_rows:

@@ -75,7 +75,7 @@ def parcels_tracks(
     show: bool = False,
 ) -> Tracks:
     """RK4 tracks with `records` positions `interval` seconds apart. `lon` is in the currents' convention."""
-    tracks = Tracks(*(np.repeat(a[:, None], records, axis=1) for a in (lon, lat)), np.zeros(len(lon), np.int8))
+    tracks = Tracks(lon[:, None].repeat(records, 1), lat[:, None].repeat(records, 1), np.zeros(len(lon), np.int8))
     duration = round((records - 1) * interval) * SECOND
     span = max(int(MOST_VALUES / (3 * currents.lattice.count)) * currents.clock.step - duration, SECOND)
     batch = (release - release.min()) // span
