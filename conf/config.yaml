@@ -2,19 +2,35 @@
 defaults:
   - _self_
   - region: ne_pacific
-  - data: twin
   - inputs: ssc_ssh
   - split: time
-  - model: driftnet
   - trainer: cpu
+  - model: driftnet
+  - data: twin
   - logger: csv
-  - experiment: b1_ssc_ssh
+  - launcher: null
+  - sweep: null
+  - experiment: default
   - override hydra/job_logging: none
 
 name: ${hydra:runtime.choices.experiment}
 benchmark: b1
 seed: 0  # Of the model's weights and batches. The data and the split have their own.
 release_every: 1d  # B1. The paper's 7d leaves few test dates.
+queued: false  # Set by a launcher whose jobs run on other machines.
+
+inputs:
+  quantities: []  # B1 and B2.
+  predictors: null  # Fusion: PRODUCT or PRODUCT.QUANTITY for each; null for all there are.
+  baseline: []  # Fusion: leeway's current and wind. By default the first of each.
+
+# Set by models that are trained step by step.
+fit: {}
+epochs: 0
+
+skill:  # Fusion.
+  days: [2, 5, 10]
+  segments: 10000
 
 paths:
   data: ${oc.env:DRIFTNET_DATA,data}
@@ -25,7 +41,7 @@ hydra:
   run:
     dir: outputs/${hydra.runtime.choices.experiment}/${now:%Y-%m-%d_%H-%M-%S-%f}
   sweep:
-    dir: multirun/${now:%Y-%m-%d_%H-%M-%S}
+    dir: multirun/${now:%Y-%m-%d_%H-%M-%S-%f}
   help:
     template: |
       Change any setting below with key=value, and choose from a group with group=name.

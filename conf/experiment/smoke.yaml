@@ -10,5 +10,4 @@ data:
   duration: 2d
   step: 30min
   stand_in: {drifters: 20}
-trainer:
-  max_epochs: 2
+epochs: 2

@@ -1,3 +1,1 @@
-_target_: pytorch_lightning.loggers.CSVLogger
-name: logs
-version: ""
+name: csv

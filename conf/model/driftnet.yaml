@@ -5,6 +5,7 @@ model:
   latents: 4
   hidden: 16
 
+epochs: 4
 fit:
   learning_rate: 0.01
   weight_decay: 0.01

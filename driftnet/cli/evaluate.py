@@ -2,41 +2,75 @@
 
 from pathlib import Path
 
-from driftnet.cli.benchmarks import load_benchmark, split_benchmark
+from driftnet.cli import samples, segments
+from driftnet.cli.folder import identity, running_in
 from driftnet.cli.launch import Config
-from driftnet.cli.train import begin_run, identity
+from driftnet.cli.prepare import check_data
+from driftnet.cli.settings import build
+from driftnet.data.samples import joined
 from driftnet.data.split import Split
 from driftnet.errors import InputError
-from driftnet.evaluation.runs import find_runs, print_runs
-from driftnet.evaluation.table import print_results
+from driftnet.evaluation.comparison import compare, find_runs
+from driftnet.evaluation.fusion import Skill, evaluate_fusion
+from driftnet.evaluation.report import write_report
+from driftnet.evaluation.table import print_comparison, print_results
 from driftnet.evaluation.testing import evaluate_model
-from driftnet.models.base import quantity_of
+from driftnet.models.base import VelocityModel, quantity_of
+from driftnet.models.points import PointModel
 from driftnet.progress import note
 from driftnet.training.checkpoint import load_model
 
 
-def run(config: Config, folder: Path) -> None:
+def check(config: Config) -> None:
     if (config["runs"] is None) == (config["checkpoint"] is None):
         raise InputError("Give either runs=FOLDER, to gather finished runs, or checkpoint=FILE, to score a model.")
+    if config["checkpoint"] is None:
+        find_runs(_places(config))
+    else:
+        build(Split, config["split"], "split")
+        check_data(_for_model(config, load_model(str(config["checkpoint"]))), None)
+
+
+def run(config: Config, folder: Path) -> None:
     if config["checkpoint"] is not None:
         _score_checkpoint(config, folder)
-        return
-    runs = config["runs"] if isinstance(config["runs"], list) else [config["runs"]]
-    finished, failed = find_runs([str(place) for place in runs])
-    print_runs(list(finished.values()))
-    for unfinished in failed:
-        print(f"Unfinished or failed: {unfinished}")
-    if not finished:
-        raise InputError("None of these runs has finished.")
+    else:
+        comparison = compare(*find_runs(_places(config)))
+        print_comparison(comparison)
+        write_report(comparison, folder)
+    note(f"Tables and figures are in {folder}")
+
+
+def _places(config: Config) -> list[str]:
+    return [str(place) for place in (config["runs"] if isinstance(config["runs"], list) else [config["runs"]])]
+
+
+def _for_model(config: Config, model: VelocityModel) -> Config:
+    """The experiment gives the data, and the checkpoint the inputs."""
+    quantities = [quantity_of(predictor) for predictor in model.predictors]
+    if config["benchmark"] == "fusion" and not isinstance(model, PointModel):
+        raise InputError(f"A {model.name} model needs whole fields. Score it with a b1 or b2 experiment.")
+    if config["benchmark"] != "fusion" and len(set(quantities)) < len(quantities):
+        raise InputError(f"The model fuses {', '.join(model.predictors)}. Score it with a fusion experiment.")
+    return config | {"inputs": config["inputs"] | {"quantities": quantities, "predictors": model.predictors}}
 
 
 def _score_checkpoint(config: Config, folder: Path) -> None:
-    model, split = load_model(config["checkpoint"]), Split(**config["split"])
-    config["inputs"]["quantities"] = [quantity_of(predictor) for predictor in model.predictors]
-    begin_run(config, folder)
-    parts = split_benchmark(load_benchmark(config), split)
-    if not parts.test.count:
-        raise InputError(f"split={split.name} leaves no segment to test on. split=none scores them all.")
-    trained = {"experiment": f"{model.provenance.get('experiment', 'a model')} on {config['name']}"}
-    print_results(evaluate_model(model, parts, identity(config) | trained, folder))
-    note(f"The scores and figures are in {folder}")
+    model, split = load_model(str(config["checkpoint"])), build(Split, config["split"], "split")
+    config = _for_model(config, model)
+    trained = {key: model.provenance[key] for key in ("model", "seed", "settings") if key in model.provenance}
+    run = identity(config) | trained | {"experiment": f"trained on {model.provenance.get('data', 'other data')}"}
+    if region := model.provenance.get("region"):
+        run["experiment"] = f"{model.provenance['experiment']} {run['experiment']}, {region}"
+    with running_in(folder, config):
+        if isinstance(model, PointModel) and config["benchmark"] == "fusion":
+            skill, points = build(Skill, config["skill"], "skill"), samples.load_samples(config)[0]
+            train, validation, test = samples.split_samples(points, split)
+            skill.require_segments(test)
+            results = evaluate_fusion(model, joined(train, validation), test, skill, run, folder)
+        else:
+            parts = segments.load_parts(config, split)
+            if not parts.test.count:
+                raise InputError(f"split={split.name} leaves no segment to test on. split=none scores them all.")
+            results = evaluate_model(model, parts, run, folder)
+    print_results(results, folder)

@@ -7,6 +7,10 @@ from driftnet.cli.launch import Config
 from driftnet.io.fetch import Product, fetch, plan
 
 
+def check(config: Config) -> None:
+    wanted(config)
+
+
 def run(config: Config, folder: Path) -> None:
     products, request, root = wanted(config)
     extra = [Product(**product) for product in config["data"]["extra"].values()]

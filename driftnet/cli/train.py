@@ -1,58 +1,130 @@
-"""`driftnet train`."""
+"""`driftnet train`. Lightning takes seconds to import, so it comes in only for a model that needs it."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from omegaconf import OmegaConf
-
-from driftnet.cli.benchmarks import load_benchmark, split_benchmark
+from driftnet.cli import samples, segments
+from driftnet.cli.folder import identity, is_first_process, running_in
 from driftnet.cli.launch import Config
+from driftnet.cli.prepare import check_data
+from driftnet.cli.settings import build, require_keys
+from driftnet.cli.tracking import Tracking, check_logger, tracked
+from driftnet.data.benchmark import Benchmark
+from driftnet.data.lattice import Box
+from driftnet.data.samples import Samples, along_segments, joined
 from driftnet.data.split import Parts, Split, require_dates
-from driftnet.data.times import SECOND, as_interval, spell
+from driftnet.data.times import spell
+from driftnet.dynamics.sphere import mean_longitude, wrap
 from driftnet.errors import InputError
-from driftnet.evaluation.results import METRICS
-from driftnet.evaluation.runs import CONFIG
+from driftnet.evaluation.fusion import Skill, evaluate_fusion
+from driftnet.evaluation.results import Results
 from driftnet.evaluation.table import print_results
 from driftnet.evaluation.testing import evaluate_model
+from driftnet.models.base import VelocityModel
+from driftnet.models.points import PointModel
 from driftnet.progress import note
+from driftnet.training.checkpoint import NETWORKS, save_model
+from driftnet.training.fusion import Fusion, fit_closed_form, require_samples, train_mlp
+
+if TYPE_CHECKING:
+    from driftnet.training.trainer import Training
+
+
+def check(config: Config) -> None:
+    model, split = config["model"], build(Split, config["split"], "split")
+    if not isinstance(config["seed"], int) or config["seed"] < 0:
+        raise InputError(f"seed={config['seed']} must be a whole number, 0 or more.")
+    check_data(config, split)
+    check_logger(config)
+    if model["name"] in NETWORKS and config["benchmark"] != "fusion":
+        sizes = {key: value for key, value in model.items() if key != "name"}
+        require_keys(NETWORKS[model["name"]], sizes, "model")
+        for key in (key for key, size in sizes.items() if not isinstance(size, int) or size < 1):
+            raise InputError(f"model.{key}={sizes[key]} must be a whole number, 1 or more.")
+    else:
+        build(Fusion, model, "model")
+        if config["benchmark"] != "fusion" and "sst" in config["inputs"]["quantities"]:
+            raise InputError(f"model={model['name']} weighs vectors, and SST is none. Use model=driftnet.")
+    build(Skill, config["skill"], "skill")
+    if config["fit"]:
+        from pytorch_lightning import Trainer
+
+        from driftnet.training.module import Fit
+        from driftnet.training.trainer import check_trainer
+
+        build(Fit, config["fit"], "fit")
+        require_keys(Trainer, config["trainer"], "trainer")
+        check_trainer(config["trainer"], here=not config["queued"])
 
 
 def run(config: Config, folder: Path) -> None:
-    split = Split(**config["split"])
-    begin_run(config, folder)
-    parts = split_benchmark(load_benchmark(config), split)
+    with running_in(folder, config), tracked(config, folder) as tracking:
+        results = (_on_samples if config["benchmark"] == "fusion" else _on_segments)(config, tracking)
+        if results is not None:
+            tracking.log(results)
+            print_results(results, folder)
+            note(f"The model, scores and figures are in {folder}")
+
+
+def _on_segments(config: Config, tracking: Tracking) -> Results | None:
+    split, inputs = build(Split, config["split"], "split"), config["inputs"]["quantities"]
+    parts = segments.load_parts(config, split)
     require_dates(Parts(*(part.starts for part in parts)), split)
     note("Segments: " + ", ".join(f"{part.count:,} for {name}" for name, part in parts._asdict().items()))
+    model: VelocityModel
+    if config["model"]["name"] in NETWORKS:
+        from driftnet.training.network import new_network, train_network
 
-    # Lightning takes seconds to import, which a mistake in the command should not wait for.
-    from hydra.utils import instantiate
+        model = new_network(parts.train, inputs, config["model"], config["seed"])
+        train_network(model, parts, _training(config, tracking))
+    else:
+        predictors = [parts.train.predictor(quantity) for quantity in inputs]
+        model = _fit(config, tracking, Parts(*(along_segments(part, predictors) for part in parts)), predictors)
+    if not is_first_process(config):
+        return None
+    _keep(model, config, parts.train, tracking.folder)
+    return evaluate_model(model, parts, identity(config), tracking.folder)
 
-    from driftnet.training.checkpoint import save_model
+
+def _on_samples(config: Config, tracking: Tracking) -> Results | None:
+    everything, predictors = samples.load_samples(config)
+    parts = samples.split_samples(everything, build(Split, config["split"], "split"))
+    skill = build(Skill, config["skill"], "skill")
+    note(
+        f"Samples of {', '.join(predictors)}: " + ", ".join(f"{p.count:,} for {n}" for n, p in parts._asdict().items())
+    )
+    skill.require_segments(parts.test)
+    model, fitted_on = _fit(config, tracking, parts, predictors), joined(parts.train, parts.validation)
+    if not is_first_process(config):
+        return None
+    _keep(model, config, fitted_on, tracking.folder)
+    return evaluate_fusion(model, fitted_on, parts.test, skill, identity(config), tracking.folder)
+
+
+def _fit(config: Config, tracking: Tracking, parts: Parts[Samples], predictors: Sequence[str]) -> PointModel:
+    how = build(Fusion, config["model"], "model")
+    require_samples(parts)
+    if how.name == "mlp":
+        return train_mlp(how, parts, predictors, _training(config, tracking))
+    # A closed-form fit has nothing to choose on the validation part, and learns from that too.
+    return fit_closed_form(how, joined(parts.train, parts.validation), predictors)
+
+
+def _training(config: Config, tracking: Tracking) -> "Training":
     from driftnet.training.module import Fit
-    from driftnet.training.network import new_network, train_network
+    from driftnet.training.trainer import Training
 
-    fit = Fit(**config["fit"] | {"step": as_interval(config["fit"]["step"], "fit.step") / SECOND})
-    settings = {key: value for key, value in config["model"].items() if key != "name"}
-    model = new_network(parts.train, config["inputs"]["quantities"], settings, config["seed"])
-    logger = instantiate(config["logger"], save_dir=str(folder), _convert_="all")
-    train_network(model, parts, fit, config["trainer"], logger, folder)
+    fit = build(Fit, config["fit"], "fit")
+    return Training(fit, config["trainer"], tracking.loggers(), tracking.folder, config["seed"])
+
+
+def _keep(model: VelocityModel, config: Config, seen: Benchmark | Samples, folder: Path) -> None:
+    lon, lat = (seen.positions() if isinstance(seen, Benchmark) else seen.positions).reshape(-1, 2).T
     model.provenance = identity(config) | {
-        "data": parts.train.label,
-        "synthetic": parts.train.synthetic,
-        "period": [spell(parts.train.starts.min()), spell(parts.train.ends.max())],
-        "box": list(map(float, parts.train.sources["ssc"].lattice.box)),
+        "data": seen.label,
+        "synthetic": seen.synthetic,
+        "period": [spell(seen.starts.min()), spell(seen.starts.max())],
+        "box": list(Box.around(wrap(lon, mean_longitude(lon)), lat)),
     }
     save_model(model, folder / "model.ckpt")
-    print_results(evaluate_model(model, parts, identity(config), folder))
-    note(f"The model, scores and figures are in {folder}")
-
-
-def identity(config: Config) -> Config:
-    names = {"region": config["region"]["name"], "split": config["split"]["name"]}
-    return {"experiment": config["name"], **names, "seed": config["seed"]}
-
-
-def begin_run(config: Config, folder: Path) -> None:
-    """Keep the resolved config, unless the folder holds another run's results."""
-    if (folder / METRICS).exists() and OmegaConf.to_container(OmegaConf.load(folder / CONFIG)) != config:
-        raise InputError(f"{folder} holds the results of another run. Give hydra.run.dir a new folder.")
-    OmegaConf.save(config, folder / CONFIG)

@@ -57,15 +57,18 @@ class Extent:
 
     def times(self, source: Source) -> np.ndarray:
         """The source's own clock if its step divides a day, as every window must see it alike; else days."""
-        stamps, step = source.clock.stamps, source.clock.step
+        stamps, step = self.within_period(source.clock.stamps, source.label), source.clock.step
+        return np.arange(stamps[0], stamps[-1] + SECOND, step if DAY % step == 0 * SECOND else DAY)
+
+    def within_period(self, stamps: np.ndarray, label: str) -> np.ndarray:
         first, last = self.span() or stamps[[0, -1]]
         stamps = stamps[(stamps >= first) & (stamps <= last)]
         if len(stamps) < 2:
             raise InputError(
-                f"{source.label} has {len(stamps)} frames from {spell(first)} to {spell(last)}. "
+                f"{label} has {len(stamps)} frames from {spell(first)} to {spell(last)}. "
                 "Give a longer record, or set data.period."
             )
-        return np.arange(stamps[0], stamps[-1] + SECOND, step if DAY % step == 0 * SECOND else DAY)
+        return stamps
 
 
 @dataclass(frozen=True)

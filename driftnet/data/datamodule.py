@@ -1,39 +1,43 @@
-"""The training and validation windows of a benchmark, as Lightning wants them."""
+"""Training and validation data, shared out among processes."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Sized
+from typing import Any, cast
 
-import torch
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
-from driftnet.data.benchmark import Benchmark
-from driftnet.data.split import Parts
-from driftnet.data.windows import Batch, Windows
+from driftnet.errors import InputError
 
 
 class DriftData(LightningDataModule):
-    def __init__(
-        self, parts: Parts[Benchmark], predictors: Sequence[str], halo: int, batch_size: int, workers: int = 0
-    ) -> None:
+    """The datasets build whole batches themselves, in `__getitems__`."""
+
+    def __init__(self, train: Dataset, validation: Dataset, batch_size: int, workers: int, seed: int) -> None:
         super().__init__()
-        self.train = Windows(parts.train, predictors, halo, joining=True)
-        self.validation = Windows(parts.validation, predictors, halo)
-        self.batch_size, self.workers = batch_size, workers
+        self.train, self.validation = train, validation
+        self.batch_size, self.workers, self.seed = batch_size, workers, seed
 
     def train_dataloader(self) -> DataLoader:
-        return self._loader(self.train, shuffle=True)
+        """The order follows from the seed and the epoch alone, so a resumed run sees the same batches."""
+        assert self.trainer is not None
+        order: DistributedSampler = DistributedSampler(
+            self.train, self.trainer.world_size, self.trainer.global_rank, seed=1000 * self.seed
+        )
+        # Batch normalisation cannot train on a last batch of one.
+        return self._loader(self.train, order, drop_last=len(order) > self.batch_size)
 
     def val_dataloader(self) -> DataLoader:
-        return self._loader(self.validation, shuffle=False)
+        """Unlike Lightning's own sampler, this repeats nothing to even out the processes."""
+        assert self.trainer is not None
+        count, processes = len(cast(Sized, self.validation)), self.trainer.world_size
+        if count < processes:
+            raise InputError(f"{count} validation windows cannot occupy {processes} processes. Use fewer devices.")
+        return self._loader(self.validation, range(self.trainer.global_rank, count, processes), drop_last=False)
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        return batch.to(device)
-
-    def _loader(self, windows: Windows, shuffle: bool) -> DataLoader:
-        return DataLoader(windows, self.batch_size, shuffle, num_workers=self.workers, collate_fn=_whole)
+    def _loader(self, data: Dataset, order: Any, drop_last: bool) -> DataLoader:
+        options = {"num_workers": self.workers, "collate_fn": _whole, "drop_last": drop_last}
+        return DataLoader(data, self.batch_size, sampler=order, **options)  # type: ignore[arg-type]
 
 
-def _whole(batch: Any) -> Batch:
-    """`Windows` builds each batch itself, since its windows must agree on a size."""
+def _whole(batch: Any) -> Any:
     return batch

@@ -11,11 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from driftnet.data.source import Source, quantities_in
-from driftnet.data.store import identify_files
+from driftnet.data.store import fingerprint, identify_files
 from driftnet.errors import InputError
 from driftnet.io import fields, tracks
 from driftnet.io.kinds import SUFFIXES
 from driftnet.io.sources import Paths, find_files
+
+_OPENED: dict[str, xr.Dataset] = {}
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,14 @@ class Files:
 
     @cached_property
     def fields(self) -> xr.Dataset:
-        options = self._options_for(fields.open_fields)
-        if self.depth is not None and "depth" not in options and fields.has_depth(self.source, self.depth, **options):
-            options["depth"] = self.depth
-        return fields.open_fields(self.source, **options)
+        """Opened once in a process, however many jobs of a sweep check and use the same files."""
+        key = fingerprint([self.source, self.identity])
+        if key not in _OPENED:
+            options = self._options_for(fields.open_fields)
+            if self.depth and "depth" not in options and fields.has_depth(self.source, self.depth, **options):
+                options["depth"] = self.depth
+            _OPENED[key] = fields.open_fields(self.source, **options)
+        return _OPENED[key]
 
     def tracks(self) -> pd.DataFrame:
         return tracks.open_tracks(self.source, **self._options_for(tracks.open_tracks))

@@ -92,6 +92,7 @@ class Axis:
         stop = math.ceil((high - self.first) / self.spacing - 1e-6) + halo + 1
         if not self.periodic:
             start, stop = max(start, 0), min(stop, self.size)
+            stop = max(stop, start)
         size = max(size, stop - start)
         start -= (size - (stop - start)) // 2
         if not self.periodic:

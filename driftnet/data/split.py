@@ -24,9 +24,11 @@ class Parts(NamedTuple, Generic[T]):
 class Split:
     name: str
     shares: Sequence[float] = (0.6, 0.2, 0.2)
-    test_from: str | None = None
+    test_from: str | int | None = None
     seed: int = 0
     """Its own, so that runs with different seeds share a test set."""
+    apart_km: float = 0.0
+    """With hourly samples split by drifter: those that travel this close together are not held out."""
 
     def __post_init__(self) -> None:
         if self.name not in KINDS:
@@ -50,6 +52,24 @@ class Split:
             rank = np.random.default_rng(self.seed).permutation(unit.max() + 1)
             part = np.searchsorted(edges * len(rank), rank + 0.5)[unit]
         return Parts(*(np.flatnonzero(part == i) for i in range(3)))
+
+    def parts_apart(self, drifters: np.ndarray, company: np.ndarray) -> Parts[np.ndarray]:
+        """Split by drifter, holding out lone ones. Where those are too few, the smallest companies go whole."""
+        names, first, drifter = np.unique(drifters, return_index=True, return_inverse=True)
+        sizes = np.bincount(company[first])
+        if len(sizes) < 3:
+            raise InputError(
+                f"The {len(names)} drifters travel in only {len(sizes)} groups, too few to split. "
+                "Use split=time, or split.apart_km=0 to let companions test each other."
+            )
+        order = np.lexsort([np.random.default_rng(self.seed).random(len(sizes)), sizes])[:-1]
+        part, taken = np.zeros(len(sizes), int), 0
+        for held_out in (2, 1):
+            wanted = max(round(self.shares[held_out] * len(names)), 1)
+            room = len(order) - taken - (held_out - 1)
+            count = min(int(np.searchsorted(sizes[order[taken:]].cumsum(), wanted, side="right")), room) or 1
+            part[order[taken : taken + count]], taken = held_out, taken + count
+        return Parts(*(np.flatnonzero(part[company[first]][drifter] == i) for i in range(3)))
 
     def _cuts(self, middles: np.ndarray, edges: np.ndarray) -> np.ndarray:
         if self.test_from is None:

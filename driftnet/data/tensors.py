@@ -14,7 +14,7 @@ from driftnet.dynamics.geostrophy import geostrophic
 def to_grid(lattices: Sequence[Lattice], meridian: float = 0.0) -> Grid:
     """Longitudes count from `meridian`: near the particles, that keeps float32 sampling as exact at 179° as at 0°."""
     origins = [[[lattice.lon.first - meridian], [lattice.lat.first]] for lattice in lattices]
-    return Grid(torch.tensor(origins, dtype=torch.float64), lattices[0].spacing, lattices[0].size)
+    return Grid(torch.tensor(origins, dtype=torch.float64), lattices[0].spacing, lattices[0].size, meridian)
 
 
 def to_field(windows: Sequence[np.ndarray], seconds: np.ndarray, grid: Grid) -> Field:

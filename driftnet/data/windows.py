@@ -38,10 +38,14 @@ class Windows(Dataset):
 
     With `joining`, every other segment that is under way within a window joins it from where it then is.
     Encoding is most of a step's cost, and this gives it several times as many positions to learn from.
+    With `alone`, each segment has a window of its own around its start.
     """
 
-    def __init__(self, part: Benchmark, predictors: Sequence[str], halo: int, joining: bool = False) -> None:
+    def __init__(
+        self, part: Benchmark, predictors: Sequence[str], halo: int, joining: bool = False, alone: bool = False
+    ) -> None:
         self.part, self.predictors, self.halo, self.joining = part, predictors, halo, joining
+        self.alone = alone
         self.tracks, self.starts = part.positions(), part.starts
         self.by_start = np.argsort(self.starts, kind="stable")
         self.sorted_starts = self.starts[self.by_start]
@@ -50,6 +54,8 @@ class Windows(Dataset):
         self.land = currents.land(self.lattice, self.starts.min(), self.starts.min())
         dates = np.split(self.by_start, np.unique(self.sorted_starts, return_index=True)[1][1:])
         places = self.tracks[:, 0].T
+        if alone:
+            dates = np.split(self.by_start, len(self.by_start))
         self.groups = [
             group for date in dates for group in split_while_cheaper(date, places, lambda g: self._piece(g).count)
         ]
@@ -78,7 +84,7 @@ class Windows(Dataset):
         return Batch(fields, torch.tensor(land), torch.tensor(tracks), torch.tensor(observed), self.part.interval)
 
     def _box(self, group: np.ndarray) -> Box:
-        return Box.around(*self.tracks[group].T)
+        return Box.around(*self.tracks[group, : 1 if self.alone else None].T)
 
     def _piece(self, group: np.ndarray, size: tuple[int, int] = (2, 2)) -> Lattice:
         return self.lattice.piece(self._box(group), self.halo, size=size)

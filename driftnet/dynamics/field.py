@@ -17,6 +17,8 @@ class Grid:
     """Degrees between nodes, eastward and northward."""
     size: tuple[int, int]
     """Nodes eastward and northward."""
+    meridian: float = 0.0
+    """The longitude from which `origin` and the particles' longitudes count."""
 
     @property
     def cell(self) -> Float[Tensor, "2 1"]:
@@ -44,6 +46,8 @@ class Field:
     times: tuple[float, ...]
     """Ascending seconds on the particles' clock. The first and last frames hold before and after them."""
     grid: Grid
+    spans: tuple[tuple[float, float], ...] | None = None
+    """For a field that may run out: the times that it covers. It is then unknown beyond its grid, too."""
 
     def __post_init__(self) -> None:
         expected = (len(self.grid.origin), len(self.times), *self.grid.size[::-1])
@@ -54,4 +58,4 @@ class Field:
         return replace(self, values=values)
 
     def to(self, device: torch.device) -> "Field":
-        return Field(self.values.to(device), self.times, self.grid.to(device))
+        return replace(self, values=self.values.to(device), grid=self.grid.to(device))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import torch
+from jaxtyping import Int
 from torch import Tensor
 
 from driftnet.dynamics.coast import Coast
@@ -32,6 +33,10 @@ class Flow(ABC):
     def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
         """The memory for the next stretch of the track. It starts as None."""
         return memory
+
+    def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:
+        """For a flow that makes do with the predictors at hand: those, as bits."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch import Tensor
 from driftnet.dynamics.coast import Status
 from driftnet.dynamics.flow import Flow, Memory, Scene
 from driftnet.dynamics.sampler import Time
-from driftnet.dynamics.schedule import Step
+from driftnet.dynamics.schedule import AT_RELEASE, Step
 from driftnet.dynamics.schemes import SCHEMES, Scheme
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs, parallel_scale
 
@@ -23,6 +23,8 @@ class Drift:
     status: Int[Tensor, "batch particle"]
     stopped_after: Float[Tensor, "batch particle"]
     """Seconds from release to the stop; NaN while afloat."""
+    inputs_used: Int[Tensor, "batch particle obs"] | None
+    """At each record, if the flow makes do with the predictors at hand."""
 
 
 def integrate(
@@ -40,7 +42,8 @@ def integrate(
     come to them. `release` is when they start on the scenes' clock. `diffusivity` (m²/s) adds a random walk.
     """
     position, records, memory, afloat = start, [start], None, None
-    status = scene_at(Step(0.0, 0.0, False, False), start).coast.status(start)
+    scene = scene_at(AT_RELEASE, start)
+    status, used = scene.coast.status(start), [scene.flow.inputs_used(release, start)]
     stopped_after = torch.where(status != Status.AFLOAT, 0.0, torch.nan).to(start.dtype)
     if status.any():
         afloat = (status == Status.AFLOAT)[:, None].to(start.dtype)
@@ -75,7 +78,11 @@ def integrate(
         position = end
         if step.record:
             records.append(position)
-    return Drift(torch.stack(records).permute(1, 3, 0, 2), status, stopped_after)
+            used.append(scene.flow.inputs_used(release + step.end, position))
+    bits = [each for each in used if each is not None]
+    return Drift(
+        torch.stack(records).permute(1, 3, 0, 2), status, stopped_after, torch.stack(bits, 2) if bits else None
+    )
 
 
 def _advect(

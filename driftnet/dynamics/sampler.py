@@ -32,7 +32,7 @@ class Sampler:
     """Samples one field in the field's own precision. A field with one window serves any batch."""
 
     def __init__(self, field: Field) -> None:
-        self.times = field.times
+        self.times, self.spans = field.times, field.spans
         self.values = field.values
         self.least_weight = None
         if self.values.detach().sum().isnan():
@@ -49,12 +49,20 @@ class Sampler:
     def __call__(self, time: Time, position: Pairs) -> Sample:
         unit = torch.addcmul(self.offset, position.to(self.scale.dtype), self.scale)
         values = self._each_clock(time, unit) if isinstance(time, Tensor) else self._one_clock(time, unit)
+        known = None if self.spans is None else self._covered(time, unit)
         if self.least_weight is None:
-            return Sample(values, None)
+            return Sample(values, known)
         values, weight = values.split([values.shape[1] - 1, 1], dim=1)
         if weight.min() > self.least_weight:
-            return Sample(values / weight, None)
-        return Sample(values / weight.clamp(min=self.least_weight), weight > self.least_weight)
+            return Sample(values / weight, known)
+        wet = weight > self.least_weight
+        return Sample(values / weight.clamp(min=self.least_weight), wet if known is None else wet & known)
+
+    def _covered(self, time: Time, unit: Pairs) -> Bool[Tensor, "batch 1 particle"] | None:
+        assert self.spans is not None
+        in_time = sum((opens <= time) & (time <= closes) for opens, closes in self.spans) != 0
+        covered = (unit.abs().amax(dim=1) <= 1 + 1e-5) & in_time
+        return None if covered.all() else covered[:, None]
 
     def _one_clock(self, time: float, unit: Pairs) -> Tensor:
         if self.blend is not None and self.blend[0] == time:

@@ -18,6 +18,9 @@ class Step(NamedTuple):
     """Whether positions are kept after it."""
 
 
+AT_RELEASE = Step(0.0, 0.0, remember=False, record=False)
+
+
 @dataclass(frozen=True)
 class Schedule:
     """Seconds since release. Steps shorten so that they end on every record and renewal of memory."""

@@ -26,6 +26,11 @@ def wrap(lon: Degrees, centre: float = 0.0) -> Degrees:
     return lon - 360 * ((lon - centre + 180) // 360)
 
 
+def mean_longitude(lon: np.ndarray) -> float:
+    """The mean on the circle, which no seam disturbs."""
+    return float(np.angle(np.exp(1j * np.deg2rad(lon)).sum(), deg=True))
+
+
 def parallel_scale(position: Pairs) -> Pairs:
     """The length of a degree along each axis, relative to a degree of latitude: (cos(lat), 1)."""
     return torch.cos(position[:, 1:] * position.new_tensor([[math.pi / 180], [0.0]]))

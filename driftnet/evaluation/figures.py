@@ -1,5 +1,6 @@
-"""A run's figures: tracks over the currents, and separation by lead time."""
+"""Figures of test tracks and fields."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import cmocean
@@ -9,21 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from driftnet.data.lattice import Box
+from driftnet.data.lattice import Box, Lattice
 from driftnet.data.source import Source
 from driftnet.data.times import spell
-from driftnet.dynamics.sphere import wrap
-from driftnet.evaluation.metrics import separations_km
+from driftnet.dynamics.sphere import mean_longitude, wrap
+from driftnet.evaluation.metrics import autocorrelation, separations_km
 from driftnet.evaluation.results import TRUTH
 from driftnet.io.atomic import written_whole
+from driftnet.io.fields.names import KINDS
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
+# Mostly Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = {
     TRUTH: "black",
     "model": "#D55E00",
     "advection": "#0072B2",
     "shrunk": "#56B4E9",
     "geostrophic": "#009E73",
+    "linear": "#6A51A3",
     "linear_complex": "#CC79A7",
     "leeway": "#E69F00",
     "leeway_fitted": "#8C6D1F",
@@ -33,50 +36,10 @@ LAND = "#CFC8BA"
 MAP_TRACKS = 40
 
 
-def track_map(tracks: xr.Dataset, currents: Source, title: str) -> Figure:
-    """The test tracks that start nearest to the median start, over that day's current speed."""
-    starts = tracks.start.to_numpy()
-    middle = np.sort(starts)[len(starts) // 2]
-    shown = tracks.position.isel(trajectory=np.argsort(np.abs(starts - middle), kind="stable")[:MAP_TRACKS])
-    shown = shown.sel(simulator=["advection", TRUTH, "model"])
-    lattice = currents.lattice.piece(Box.around(*shown.to_numpy().T), halo=6)
-    frame = currents.clock.frames[currents.clock.around(middle, middle)][:1]
-    speed = np.hypot(*currents.read(lattice, frame)[0])
-
-    narrowing = np.cos(np.deg2rad(lattice.lat.nodes.mean()))
-    shape = np.ptp(lattice.lat.nodes) / (np.ptp(lattice.lon.nodes) * narrowing)
-    figure = Figure((9, float(np.clip(7.5 * shape + 1.4, 4, 10))), layout="constrained")
-    axes = figure.add_subplot(facecolor=LAND, aspect=1 / narrowing, xlabel="Longitude (°E)", ylabel="Latitude (°N)")
-    top = 1.6 * np.nanmax(speed)
-    mesh = axes.pcolormesh(lattice.lon.nodes, lattice.lat.nodes, speed, cmap=cmocean.cm.speed, vmin=0, vmax=top)
-    figure.colorbar(mesh, label=f"Input current on {spell(middle)[:10]} (m/s)", shrink=0.7)
-    for name, lines in zip(shown.simulator.to_numpy(), shown.to_numpy(), strict=True):
-        width = 2.2 if name == TRUTH else 1.2
-        axes.add_collection(LineCollection(list(lines), colors=COLOURS[name], linewidths=width, label=name))
-    axes.plot(*shown[0, :, 0].to_numpy().T, "o", color="white", markeredgecolor="black", markersize=4, label="start")
-    axes.xaxis.set_major_formatter(lambda lon, _: f"{wrap(lon):g}")
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    _title(axes, title)
-    return figure
-
-
-def separation_by_lead(tracks: xr.Dataset, title: str) -> Figure:
-    figure = Figure((7.5, 4.5), layout="constrained")
-    axes = figure.add_subplot(xlabel="Lead time (days)", ylabel="Mean separation (km)")
-    truth = tracks.position.sel(simulator=TRUTH).to_numpy()
-    for name in tracks.simulator.to_numpy()[1:]:
-        mean = separations_km(truth, tracks.position.sel(simulator=name).to_numpy()).mean(axis=0)
-        axes.plot(
-            tracks.lead_hours / 24,
-            mean,
-            color=COLOURS.get(name),
-            label=name,
-            lw=2.5 if name == "model" else 1.3,
-        )
-    axes.set(xlim=(0, None), ylim=(0, None))
-    axes.grid(alpha=0.3)
-    axes.legend(frameon=False)
-    _title(axes, title)
+def new_figure(size: tuple[float, float], title: str) -> Figure:
+    figure = Figure(size, layout="constrained")
+    # A user's file name may hold dollar signs, which would be read as mathematics.
+    figure.suptitle(title.replace("$", r"\$"), fontsize=9, wrap=True)
     return figure
 
 
@@ -85,6 +48,97 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=130)
 
 
-def _title(axes: Axes, title: str) -> None:
-    # A user's file name may hold dollar signs, which would be read as mathematics.
-    axes.set_title(title, fontsize=9, parse_math=False)
+def map_figure(box: Box, title: str) -> tuple[Figure, Axes]:
+    narrowing = np.cos(np.deg2rad((box.south + box.north) / 2))
+    shape = max(box.north - box.south, 1e-3) / max((box.east - box.west) * narrowing, 1e-3)
+    figure = new_figure((9, float(np.clip(7.3 * shape + 1.6, 4, 10))), title)
+    axes = figure.add_subplot(xlabel="Longitude (°E)", ylabel="Latitude (°N)")
+    _as_map(axes, box)
+    return figure, axes
+
+
+def draw_field(axes: Axes, source: Source, lattice: Lattice, time: np.datetime64, pale: bool = False) -> None:
+    """The frame at or before `time`: a vector's size, or a scalar. `pale` leaves dark colours to what lies on it."""
+    values = source.read(lattice, source.clock.frames[source.clock.around(time, time)][:1])[0]
+    kind, scalars = KINDS[source.quantity], {"ssh": cmocean.cm.balance, "sst": cmocean.cm.thermal}
+    if source.quantity in scalars:
+        shown, style = values[0], {"cmap": scalars[source.quantity]}
+    else:
+        shown = np.hypot(*values)
+        style = {"cmap": cmocean.cm.speed, "vmin": 0, "vmax": (1.8 if pale else 1) * np.nanmax(shown, initial=0.01)}
+    axes.set_facecolor(LAND)
+    mesh = axes.pcolormesh(lattice.lon.nodes, lattice.lat.nodes, shown, rasterized=True, **style)
+    axes.figure.colorbar(mesh, ax=axes, label=f"{kind.long_name}, {spell(time)[:10]} ({kind.units})", shrink=0.7)
+
+
+def track_map(tracks: xr.Dataset, backdrop: Source | None, title: str) -> Figure:
+    """The test tracks that start nearest to the median start, over that day's field."""
+    starts = tracks.start.to_numpy()
+    middle = np.sort(starts)[len(starts) // 2]
+    order = np.argsort(np.abs(starts - middle), kind="stable")
+    rows = order[np.sort(np.unique(tracks.id.to_numpy()[order], return_index=True)[1])[:MAP_TRACKS]]
+    names = [name for name in ("leeway", "advection") if name in tracks.simulator][:1] + [TRUTH, "model"]
+    shown = tracks.position.sel(simulator=names).to_numpy()[:, rows]
+    shown[..., 0] = wrap(shown[..., 0], mean_longitude(shown[..., 0]))
+    box = Box.around(*shown.T)
+    box = box.widened(*[0.06 * max(box.east - box.west, box.north - box.south, 0.1)] * 2)
+
+    figure, axes = map_figure(box, title)
+    if backdrop is not None:
+        lattice = backdrop.lattice.near(box.centre).piece(box)
+        draw_field(axes, backdrop, lattice, middle, pale=True)
+        _as_map(axes, box.within(lattice.box))
+    for name, lines in zip(names, shown, strict=True):
+        width = 2.2 if name == TRUTH else 1.2
+        axes.add_collection(LineCollection(list(lines), colors=COLOURS[name], linewidths=width, label=name))
+    axes.plot(*shown[0, :, 0].T, "o", color="white", markeredgecolor="black", markersize=4, label="start")
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def snapshots(sources: Mapping[str, Source], title: str) -> Figure:
+    columns = min(len(sources), 3)
+    figure = new_figure((4.6 * columns + 0.5, 3.7 * -(-len(sources) // columns) + 0.4), title)
+    for place, (name, source) in enumerate(sources.items(), start=1):
+        axes = figure.add_subplot(-(-len(sources) // columns), columns, place, title=name)
+        draw_field(axes, source, source.lattice, source.clock.stamps[0])
+        _as_map(axes, Box.around(source.lon, source.lat))
+    return figure
+
+
+def separation_by_lead(tracks: xr.Dataset, title: str) -> Figure:
+    figure = new_figure((8.5, 4.5), title)
+    axes = figure.add_subplot(xlabel="Lead time (days)", ylabel="Mean separation (km)")
+    truth = tracks.position.sel(simulator=TRUTH).to_numpy()
+    for name in tracks.simulator.to_numpy()[1:]:
+        mean = separations_km(truth, tracks.position.sel(simulator=name).to_numpy()).mean(axis=0)
+        axes.plot(tracks.lead_hours / 24, mean, **_line(name))
+    axes.set(xlim=(0, None), ylim=(0, None))
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
+def autocorrelations(tracks: xr.Dataset, title: str) -> Figure:
+    figure = new_figure((11, 4.2), title)
+    pair = figure.subplots(1, 2, sharey=True)
+    for name in (name for name in tracks.simulator.to_numpy() if name != "stationary"):
+        for axes, curve in zip(pair, autocorrelation(tracks.position.sel(simulator=name).to_numpy()).T, strict=True):
+            axes.plot(tracks.lead_hours[:-1] / 24, curve, **_line(name))
+    for axes, component in zip(pair, ("Eastward", "Northward"), strict=True):
+        axes.set(title=f"{component} velocity", xlabel="Lag (days)", ylabel="Autocorrelation")
+        axes.grid(alpha=0.3)
+    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    return figure
+
+
+def _line(name: str) -> dict:
+    """Models are solid and baselines dashed."""
+    baseline = name in COLOURS and name not in ("model", TRUTH)
+    return {"color": COLOURS.get(name), "label": name, "lw": 1.3 if baseline else 2.2, "ls": "--" if baseline else "-"}
+
+
+def _as_map(axes: Axes, box: Box) -> None:
+    aspect = 1 / max(np.cos(np.deg2rad((box.south + box.north) / 2)), 0.05)
+    axes.set(xlim=(box.west, box.east), ylim=(box.south, box.north), aspect=aspect)
+    axes.xaxis.set_major_formatter(lambda lon, _: f"{wrap(lon):g}")

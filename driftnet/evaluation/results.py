@@ -11,7 +11,6 @@ import numpy as np
 import xarray as xr
 
 from driftnet import __version__
-from driftnet.data.benchmark import Benchmark
 from driftnet.dynamics.coast import Status
 from driftnet.errors import InputError
 from driftnet.evaluation.baselines import Predicted
@@ -19,8 +18,12 @@ from driftnet.evaluation.metrics import summary
 from driftnet.io.atomic import written_whole
 
 RESULTS_FORMAT = 1
+CONFIG = "config.yaml"
+RESUME = "resume"
 METRICS = "metrics.json"
 TRACKS = "test_tracks.nc"
+SNAPSHOT = "snapshot.nc"
+COEFFICIENTS = "coefficients.csv"
 TRUTH = "truth"
 
 
@@ -34,7 +37,7 @@ class Results:
     def write(self, folder: Path) -> None:
         content = {"driftnet_format": RESULTS_FORMAT, "driftnet_version": __version__, **vars(self)}
         with written_whole(folder / METRICS) as draft:
-            draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+            draft.write_text(json.dumps(content, indent=2, default=float) + "\n", encoding="utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> "Results":
@@ -49,29 +52,24 @@ class Results:
     @property
     def caption(self) -> str:
         data = f"{self.run['data']}, synthetic" if self.run["synthetic"] else self.run["data"]
-        return f"{data}; region {self.run['region']}; split {self.run['split']}"
+        skill = f"; {self.run['skill']} skill" if "skill" in self.run else ""
+        return f"{data}; region {self.run['region']}; split {self.run['split']}{skill}"
 
 
-def gather_tracks(test: Benchmark, predicted: Mapping[str, Predicted]) -> xr.Dataset:
+def gather_tracks(everyone: Mapping[str, Predicted], starts: np.ndarray, ids: np.ndarray, every: float) -> xr.Dataset:
     """`position` on (simulator, trajectory, obs, axis), the first simulator being the truth."""
-    fate = test.segments.status.to_numpy() if "status" in test.segments else np.zeros(test.count, np.int8)
-    everyone = {TRUTH: Predicted(test.positions(), fate), **predicted}
     return xr.Dataset(
         {
-            "position": (
-                ("simulator", "trajectory", "obs", "axis"),
-                [p.positions for p in everyone.values()],
-            ),
+            "position": (("simulator", "trajectory", "obs", "axis"), [p.positions for p in everyone.values()]),
             "status": (("simulator", "trajectory"), [p.status for p in everyone.values()]),
-            "start": ("trajectory", test.starts),
-            "id": ("trajectory", test.segments.id.to_numpy().astype(object)),
+            "start": ("trajectory", starts),
+            "id": ("trajectory", ids.astype(object)),
         },
         coords={
             "simulator": list(everyone),
             "axis": ["lon", "lat"],
-            "lead_hours": ("obs", np.arange(test.segments.sizes["obs"]) * test.interval / 3600),
+            "lead_hours": ("obs", np.arange(everyone[TRUTH].positions.shape[1]) * every / 3600),
         },
-        attrs={"source": test.label + (", synthetic" if test.synthetic else "")},
     )
 
 
@@ -88,6 +86,13 @@ def score_tracks(tracks: xr.Dataset, run: Mapping[str, Any]) -> Results:
     return Results({**run, "test_set": digest.hexdigest()[:12], "truth_stopped": stopped(TRUTH)}, test)
 
 
-def write_tracks(tracks: xr.Dataset, folder: Path) -> None:
+def read_tracks(folder: Path) -> xr.Dataset:
+    try:
+        return xr.load_dataset(folder / TRACKS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder / TRACKS} is missing or damaged. Run it again, or leave that run out.") from error
+
+
+def write_tracks(tracks: xr.Dataset, results: Results, folder: Path) -> None:
     with written_whole(folder / TRACKS) as draft:
-        tracks.to_netcdf(draft)
+        tracks.assign_attrs(source=results.caption).to_netcdf(draft)

@@ -12,8 +12,8 @@ from driftnet.data.lattice import Box
 from driftnet.data.times import SECOND
 from driftnet.dynamics.coast import Status
 from driftnet.dynamics.integrator import integrate
-from driftnet.dynamics.schedule import Schedule, Step
-from driftnet.dynamics.sphere import METRES_PER_DEGREE, wrap
+from driftnet.dynamics.schedule import AT_RELEASE, Schedule
+from driftnet.dynamics.sphere import METRES_PER_DEGREE, mean_longitude, wrap
 from driftnet.errors import InputError
 from driftnet.forecast.follower import USUAL_SPEED, Follower, leg_seconds, widen
 from driftnet.forecast.forcing import Forcing
@@ -54,6 +54,7 @@ class Outcome:
     lat: np.ndarray
     status: np.ndarray
     stopped_after: np.ndarray
+    inputs_used: np.ndarray | None
     steps: set[float]
 
 
@@ -64,19 +65,15 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
             "Backtrack without a model, or with a linear one."
         )
     start, end = np.sort([release, release + round(run.duration * 1e9) * np.timedelta64(1, "ns")], axis=0)
-    for source in forcing.sources.values():
-        source.require(start, end)
+    forcing.require(start, end)
     # On a global grid the seam goes where the particles are not.
     centre = forcing.centre
-    lon = wrap(lon, np.angle(np.exp(1j * np.deg2rad(lon)).sum(), deg=True) if centre is None else centre)
+    lon = wrap(lon, mean_longitude(lon) if centre is None else centre)
 
     shape = len(lon), len(run.schedule.records())
+    status, used = np.full(len(lon), Status.LEFT_DOMAIN, np.int8), np.zeros(shape, np.int16)
     outcome = Outcome(
-        np.empty(shape),
-        np.empty(shape),
-        np.full(len(lon), Status.LEFT_DOMAIN, np.int8),
-        np.zeros(len(lon)),
-        set(),
+        np.empty(shape), np.empty(shape), status, np.zeros(len(lon)), used if forcing.model.adapts else None, set()
     )
     inside = forcing.domain.holds(lon, lat)
     outcome.lon[~inside], outcome.lat[~inside] = wrap(lon[~inside, None]), lat[~inside, None]
@@ -142,7 +139,7 @@ def _drift_group(
     delay = (release - release.min()) / SECOND
 
     follower = Follower(forcing, release, run.duration, meridian, run.diffusivity, device)
-    follower(Step(0.0, 0.0, False, False), start)
+    follower(AT_RELEASE, start)
     step = run.step or default_step(forcing, follower.top_speed, float(np.abs(lat).max()))
     steps = list(replace(run.schedule, step=step, remember_every=forcing.model.remember_every))
     result = integrate(
@@ -166,6 +163,8 @@ def _drift_group(
     status[beached[forcing.mask.off_grid(ends[:, 0] + meridian, ends[:, 1])]] = Status.LEFT_DOMAIN
     outcome.status[rows] = status
     outcome.stopped_after[rows] = particles(result.stopped_after)
+    if outcome.inputs_used is not None and result.inputs_used is not None:
+        outcome.inputs_used[rows] = particles(result.inputs_used)
     outcome.steps.add(step)
 
 

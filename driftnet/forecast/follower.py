@@ -1,6 +1,7 @@
 """Loading the fields around a group of particles, and again whenever they near the edge of what is loaded."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -78,15 +79,18 @@ class Follower:
         for predictor, source in forcing.sources.items():
             lattice = forcing.lattice_for(source).near(self.box.centre).piece(self.box, model.halo, model.stride)
             clock = forcing.base.clock if model.spacing else source.clock
-            knots = clock.around(*span)
+            knots = clock.around(span[0], span[1] + round(model.lookahead) * SECOND)
             if clock is source.clock:
                 values = source.read(lattice, clock.frames[knots])
             else:
                 values = source.read_at(lattice, clock.knots[knots], clock.step)
-            if np.isnan(values).all(axis=(2, 3)).any():
+            if not model.adapts and np.isnan(values).all(axis=(2, 3)).any():
                 self._refuse_empty_frames(source, span)
             seconds = (clock.knots[knots] - self.release[0]) / SECOND
             fields[predictor] = to_field([values], seconds, to_grid([lattice], self.meridian)).to(self.device)
+            if model.adapts:
+                spans = (np.column_stack([clock.opens, clock.closes]) - self.release[0]) / SECOND
+                fields[predictor] = replace(fields[predictor], spans=tuple(map(tuple, spans.tolist())))
         lattice = forcing.mask.lattice.near(self.box.centre).piece(self.box, halo=1)
         land, grid = forcing.mask.land(lattice, *span), to_grid([lattice], self.meridian)
         return Scene(model.flow(fields), to_coast(land, grid, self.domain, self.meridian, self.device))

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from driftnet.data.lattice import Box, Lattice
 from driftnet.data.source import Source, mask_source, quantities_in
 from driftnet.errors import InputError
 from driftnet.io.fields import open_fields
 from driftnet.models.base import VelocityModel, quantity_of
-from driftnet.models.linear import Linear
+from driftnet.models.weighted_sum import WeightedSum
 
 CURRENTS = ("ssc", "geo", "ssh")
 # A start on the last node is inside, whatever rounding did to either.
@@ -30,28 +32,35 @@ def sources_of(fields: Any) -> list[Source]:
     return sources
 
 
-def physical_model(sources: Sequence[Source], windage: float) -> Linear:
+def physical_model(sources: Sequence[Source], windage: float) -> WeightedSum:
     """Current + `windage` x wind. Without `ssc` the current is `geo`, or else the geostrophy of `ssh`."""
     current = next((q for q in CURRENTS if any(source.quantity == q for source in sources)), None)
     if current is None:
         held = ", ".join(source.label for source in sources)
         raise InputError(f"The fields hold no current ({', '.join(CURRENTS)}), only {held}. Add a current.")
-    return Linear([current, "wind"], [1.0, windage]) if windage else Linear([current])
+    return WeightedSum([current, "wind"], [1.0, windage]) if windage else WeightedSum([current])
 
 
-def find_source(predictor: str, sources: Sequence[Source], sole: bool = True) -> Source | None:
-    """The source of that name or, for a model's `sole` predictor of a quantity, the only source of it."""
-    quantity = quantity_of(predictor)
+def find_source(predictor: str, predictors: Sequence[str], sources: Sequence[Source]) -> Source | None:
+    """The source of that name or, if no other of the `predictors` has its quantity, the only source of that."""
+    product, _, quantity = predictor.rpartition(".")
+    quantities = [quantity_of(each) for each in predictors]
     same = [source for source in sources if source.quantity == quantity]
-    if quantity == "ssc" and not same and sole:
-        same = [source for source in sources if source.quantity == "geo"]
-    named = [source for source in same if source.name == predictor and source.product]
-    if not named and len(same) > 1 and (sole or not all(source.product for source in same)):
+    if quantity == "ssc" and "geo" not in quantities:
+        geostrophic = [source for source in sources if source.quantity == "geo"]
+        same = same + [source for source in geostrophic if product and source.product == product] or geostrophic
+    sole = quantities.count(quantity) == 1
+    if named := [source for source in same if product and source.product == product]:
+        return named[0]
+    if len(same) > 1 if sole else any(not source.product for source in same):
+        wanted = [each for each in predictors if quantity_of(each) == quantity]
+        example = ", ".join(f"'{each.rpartition('.')[0] or 'name'}': ..." for each in wanted)
         raise InputError(
-            f"There are {len(same)} sources of {predictor}: {'; '.join(source.label for source in same)}. "
-            "Give only one, or name them by product: fields={'name': dataset, ...}."
+            f"The run takes {' and '.join(wanted)}, and is given {len(same)} sources of {quantity}: "
+            f"{'; '.join(source.label for source in same)}. "
+            + ("Give only one." if not product else f"Name them by product: fields={{{example}}}.")
         )
-    return next(iter(named or (same if sole else [])), None)
+    return same[0] if sole and same else None
 
 
 @dataclass(frozen=True)
@@ -64,14 +73,26 @@ class Forcing:
 
     @classmethod
     def of(cls, model: VelocityModel, sources: Sequence[Source]) -> "Forcing":
-        quantities = [quantity_of(predictor) for predictor in model.predictors]
-        found = {p: find_source(p, sources, quantities.count(quantity_of(p)) == 1) for p in model.predictors}
-        if lacking := [predictor for predictor, source in found.items() if source is None]:
-            held = ", ".join(source.name for source in sources)
-            raise InputError(f"The run needs {', '.join(lacking)}, but the fields hold {held}. Add what it lacks.")
+        found = {predictor: find_source(predictor, model.predictors, sources) for predictor in model.predictors}
         used = {predictor: source for predictor, source in found.items() if source is not None}
+        if len(used) < (1 if model.adapts else len(found)):
+            lacking, held = ", ".join(p for p in found if p not in used), ", ".join(s.name for s in sources)
+            raise InputError(f"The run needs {lacking}, but the fields hold {held}. Add what it lacks.")
         # Among currents, one that the model uses comes first.
         return cls(model, used, mask_source([*used.values(), *sources]) or next(iter(used.values())))
+
+    def require(self, start: np.ndarray, end: np.ndarray) -> None:
+        """Refuse runs that the sources do not cover in time. A model that adapts needs only one that does."""
+        if self.model.adapts:
+            covered = np.any([source.clock.covers(start, end) for source in self.sources.values()], axis=0)
+            start, end = start[~covered], end[~covered]
+        for source in self.sources.values():
+            source.require(start, end)
+
+    @property
+    def bounding(self) -> list[Source]:
+        """The sources whose edges are the domain's."""
+        return [self.mask] if self.model.adapts else [self.mask, *self.sources.values()]
 
     @property
     def base(self) -> Source:
@@ -85,12 +106,12 @@ class Forcing:
     @property
     def centre(self) -> float | None:
         """A longitude within the domain, or None if that goes round the globe."""
-        bounded = (s.lattice for s in (self.mask, *self.sources.values()) if not s.lattice.lon.periodic)
+        bounded = (s.lattice for s in self.bounding if not s.lattice.lon.periodic)
         smallest = min(bounded, key=lambda lattice: lattice.box.east - lattice.box.west, default=None)
         return None if smallest is None else smallest.centre
 
     @property
     def domain(self) -> Box:
-        """Where every source has nodes, in the turn of the globe of `centre`."""
-        boxes = (s.lattice.near(self.centre or 0).box for s in (self.mask, *self.sources.values()))
+        """Where every bounding source has nodes, in the turn of the globe of `centre`."""
+        boxes = (s.lattice.near(self.centre or 0).box for s in self.bounding)
         return reduce(Box.within, boxes).widened(EDGE_DEGREES, EDGE_DEGREES)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,6 +20,8 @@ from driftnet.errors import InputError
 from driftnet.forecast.engine import Outcome, Run, drift
 from driftnet.forecast.forcing import Forcing, physical_model, sources_of
 from driftnet.models.base import VelocityModel
+from driftnet.models.points import PointModel
+from driftnet.progress import note
 
 MOST_RECORDS = 500_000_000
 MOST_STEPS = 5_000_000
@@ -39,6 +42,7 @@ def simulate(
     diffusivity: float | None = None,
     seed: int = 0,
     *,
+    drifter_type: str | None = None,
     scheme: str = "rk4",
     device: str = "cpu",
 ) -> xr.Dataset:
@@ -62,6 +66,8 @@ def simulate(
     )
     starts = _starts(lon, lat, time, ids)
     _check(run, model, windage, members, len(starts))
+    if drifter_type is not None:
+        model = for_type(model, drifter_type)
     sources = sources_of(fields)
     forcing = Forcing.of(physical_model(sources, windage) if model is None else model.to(device).eval(), sources)
     if not forcing.domain.holds(wrap(starts.lon, forcing.centre or 0), starts.lat).any():
@@ -71,9 +77,36 @@ def simulate(
         )
     particles = starts.loc[starts.index.repeat(members)].assign(member=np.tile(np.arange(members), len(starts)))
     outcome = drift(forcing, particles.lon.to_numpy(), particles.lat.to_numpy(), particles.time.to_numpy(), run)
-    return _trajectories(particles, outcome, run).assign_attrs(
-        model=forcing.model.name if model else f"current + {windage:g} x wind",
+    return _with_inputs_used(_trajectories(particles, outcome, run), outcome, forcing.model).assign_attrs(
+        model=forcing.model.describe(),
         fields="; ".join(source.label for source in forcing.sources.values()),
+    )
+
+
+def for_type(model: VelocityModel | None, drifter_type: str) -> PointModel:
+    """A copy of the model that gives the drift of one type of drifter."""
+    if not isinstance(model, PointModel) or drifter_type not in model.types:
+        known = ", ".join(getattr(model, "types", ())) or "none: train one with model.by_type=true"
+        raise InputError(f"The model knows no drifter type {drifter_type!r}. It knows {known}.")
+    typed = copy(model)
+    typed.drifter_type = drifter_type
+    return typed
+
+
+def _with_inputs_used(result: xr.Dataset, outcome: Outcome, model: VelocityModel) -> xr.Dataset:
+    if outcome.inputs_used is None:
+        return result
+    masks = 2 ** np.arange(len(model.predictors), dtype=np.int16)
+    names = [name.replace(" ", "_") for name in model.predictors]
+    running = outcome.inputs_used[outcome.inputs_used != 0]
+    always, ever = np.bitwise_and.reduce(running), np.bitwise_or.reduce(running)
+    missing = [name for name, mask in zip(names, masks, strict=True) if not always & mask]
+    if missing:
+        note(f"{', '.join(missing)} missing for some or all of the run: the other products' own weights stood in.")
+    flags = {"flag_masks": masks, "flag_meanings": " ".join(names), "long_name": "predictors at hand"}
+    return result.assign(predictors_used=(("trajectory", "obs"), outcome.inputs_used, flags)).assign_attrs(
+        predictors=" ".join(name for name, mask in zip(names, masks, strict=True) if ever & mask),
+        predictors_missing=" ".join(missing),
     )
 
 

@@ -28,6 +28,12 @@ class VelocityModel(nn.Module, ABC):
     """Pieces of a grid give the same velocities only if they start at multiples of this."""
     remember_every: float | None = None
     """Seconds between renewals of the flow's memory. A model with a memory cannot run backward."""
+    lookahead: float = 0.0
+    """Seconds of the fields that it reads ahead of the particle."""
+    adapts: bool = False
+    """Whether it makes do with any of its predictors, so that the others may be absent or run out."""
+    linear: bool = False
+    """Whether its velocity is linear in the predictors, so that it can stand on a grid as a current."""
 
     def __init__(self, predictors: Sequence[str]) -> None:
         super().__init__()
@@ -43,3 +49,10 @@ class VelocityModel(nn.Module, ABC):
     @abstractmethod
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments, as plain values."""
+
+    def describe(self) -> str:
+        """One line for the files that it makes."""
+        if not self.provenance:
+            return f"{self.name} of {', '.join(self.predictors)}"
+        data = ("synthetic data: " if self.provenance["synthetic"] else "") + self.provenance["data"]
+        return f"{self.provenance['model']} of {', '.join(self.predictors)}, trained on {data}"

@@ -1,19 +1,17 @@
 """DriftNet: a convolutional encoder of the fields, and a recurrent decoder that follows each particle."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from driftnet.dynamics.field import Field, Grid
 from driftnet.dynamics.flow import Flow, Memory
 from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
 from driftnet.models import encoder
-from driftnet.models.base import VelocityModel
-from driftnet.models.channels import Channels
-from driftnet.models.linear import Sum
+from driftnet.models.gridded import GriddedModel
+from driftnet.models.weighted_sum import Sum
 
 # Without gradients, this many nodes are encoded at once: it bounds memory and stays in cache.
 NODES_AT_ONCE = 400_000
@@ -21,7 +19,7 @@ NODES_AT_ONCE = 400_000
 MOST_ADJUSTMENT = 0.5
 
 
-class DriftNet(VelocityModel):
+class DriftNet(GriddedModel):
     """Velocity = (first guess + the encoder's correction) x the decoder's gain + the decoder's offset.
 
     The decoder reads the latent maps at the particle every `remember_every` seconds, and its gain and offset
@@ -31,32 +29,22 @@ class DriftNet(VelocityModel):
     name = "driftnet"
     halo = encoder.HALO
     stride = encoder.STRIDE
-    speed: Tensor
 
     def __init__(
         self,
         predictors: Sequence[str],
         spacing: Sequence[float],
+        remember_every: float,
         width: int = 16,
         latents: int = 4,
         hidden: int = 16,
-        remember_every: float = 21600.0,
     ) -> None:
-        super().__init__(predictors)
-        self.spacing, self.remember_every = (float(spacing[0]), float(spacing[1])), float(remember_every)
-        self.sizes = {"width": width, "latents": latents, "hidden": hidden}
-        self.channels = Channels(predictors)
+        super().__init__(predictors, spacing, remember_every, width=width, latents=latents, hidden=hidden)
         self.encoder = encoder.Encoder(len(predictors), width, latents)
         self.cell = nn.GRUCell(latents + 2, hidden)
         self.head = nn.Linear(hidden, 3)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
-        self.register_buffer("speed", torch.tensor(0.1))
-
-    def normalise(self, samples: Iterable[Mapping[str, Field]], speed: float) -> None:
-        """Take the scales of inputs from training fields, and that of outputs from a typical speed (m/s)."""
-        self.channels.fit(samples)
-        self.speed.fill_(speed)
 
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         base = fields[self.predictors[0]]
@@ -72,15 +60,6 @@ class DriftNet(VelocityModel):
         grid = base.grid
         blocks = Grid(grid.origin + grid.cell / 2, (2 * grid.spacing[0], 2 * grid.spacing[1]), latent.shape[:2:-1])
         return Decoder(self, velocity, Field(latent, base.times, blocks))
-
-    def settings(self) -> dict[str, Any]:
-        spacing = list(self.spacing or ())
-        return {
-            "predictors": self.predictors,
-            "spacing": spacing,
-            "remember_every": self.remember_every,
-            **self.sizes,
-        }
 
 
 class Decoder(Sum):
@@ -99,9 +78,8 @@ class Decoder(Sum):
         model = self.model
         velocity = super().velocity(time, position, None).values
         seen = torch.cat([self.latent(time, position).values, velocity / model.speed], dim=1)
-        with torch.autocast(position.device.type, enabled=False):
-            state = model.cell(seen.mT.flatten(0, 1), None if memory is None else memory[2])
-            adjustment = MOST_ADJUSTMENT * torch.tanh(model.head(state))
+        state = model.cell(seen.mT.flatten(0, 1), None if memory is None else memory[2])
+        adjustment = MOST_ADJUSTMENT * torch.tanh(model.head(state))
         gain, offset = adjustment.unflatten(0, (len(position), -1)).mT.contiguous().split([1, 2], dim=1)
         return 1 + gain, model.speed * offset, state
 

@@ -1,13 +1,14 @@
 """Synthetic drifters in the twin ocean, with the faults of real ones."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import torch
 import xarray as xr
 
+from driftnet.data.source import Source
 from driftnet.data.times import DAY, SECOND
 from driftnet.dynamics.field import Field
 from driftnet.dynamics.flow import Flow, Memory
@@ -15,8 +16,8 @@ from driftnet.dynamics.geostrophy import ROTATION
 from driftnet.dynamics.sampler import Sample, Time
 from driftnet.dynamics.sphere import Pairs
 from driftnet.forecast.engine import Run, drift
-from driftnet.forecast.forcing import Forcing, sources_of
-from driftnet.models.linear import Linear
+from driftnet.forecast.forcing import Forcing
+from driftnet.models.weighted_sum import WeightedSum
 
 HOUR_S = 3600.0
 SLIP = {"attached": 0.001, "lost": 0.012}
@@ -55,45 +56,71 @@ class Restless(Flow):
         return self.flow.top_speed() + 3 * (INERTIAL[0] + UNRESOLVED[0])
 
 
-class Drifter(Linear):
+class Drifter(WeightedSum):
     remember_every = HOUR_S
 
-    def __init__(self, slip: float, seed: int) -> None:
-        super().__init__(["ssc", "wind"], [1.0, slip])
+    def __init__(self, predictors: Sequence[str], gains: Sequence[float], seed: int) -> None:
+        super().__init__(predictors, gains)
         self.generator = torch.Generator().manual_seed(seed)
 
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         return Restless(super().flow(fields), self.generator)
 
 
-def drifter_fixes(truth: xr.Dataset, afloat: int, rng: np.random.Generator) -> pd.DataFrame:
+def drogued_drifters(truth: xr.Dataset, afloat: int, rng: np.random.Generator) -> pd.DataFrame:
     """Hourly `id`, `time`, `lon`, `lat` and `drogue_lost` (NaT while it never was), with gaps."""
-    first, last = truth.time.to_numpy()[[0, -1]]
-    longest = {state: min(days * DAY, (last - first) // (4 * DAY) * DAY) for state, days in LONGEST_DAYS.items()}
-    count = math.ceil(afloat * ((last - first) / longest["attached"]))
-    hour = round(HOUR_S) * SECOND
-    starts = pd.DataFrame({axis: np.quantile(truth[axis], rng.uniform(0.05, 0.95, count)) for axis in ("lon", "lat")})
-    starts["time"] = first + hour * rng.integers(0, (last - first - longest["attached"]) // hour + 1, count)
-
-    drogued = _voyages(truth, starts, "attached", longest["attached"], rng)
+    sources = [Source(truth, "ssc"), Source(truth, "wind")]
+    longest = {state: _at_most(days, sources[0]) for state, days in LONGEST_DAYS.items()}
+    starts = _deployments(sources[0], afloat, longest["attached"], rng)
+    drogued = _voyages(sources, [1.0, SLIP["attached"]], starts, longest["attached"], rng)
     ends = drogued.groupby("id").last()
-    losing = ends[ends.afloat & (ends.time + longest["lost"] <= last) & (rng.random(len(ends)) < 0.7)]
-    undrogued = _voyages(truth, losing, "lost", longest["lost"], rng)
+    time_left = ends.time + longest["lost"] <= sources[0].clock.closes[-1]
+    losing = ends[ends.afloat & time_left & (rng.random(len(ends)) < 0.7)]
+    undrogued = _voyages(sources, [1.0, SLIP["lost"]], losing, longest["lost"], rng)
     fixes = pd.concat([drogued, undrogued]).drop_duplicates(["id", "time"]).sort_values(["id", "time"])
-    fixes = fixes.assign(drogue_lost=fixes.id.map(losing.time)).drop(columns="afloat")
+    return _as_reported(fixes.assign(drogue_lost=fixes.id.map(losing.time)), rng)
 
+
+def spotters(sources: Sequence[Source], gains: Sequence[float], afloat: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Surface buoys that move with a mix of `sources` and report off the hour. Some are deployed in threes."""
+    longest = _at_most(LONGEST_DAYS["attached"], sources[0])
+    starts = _deployments(sources[0], afloat, longest + DAY, rng)
+    starts["time"] += rng.integers(0, HOUR_S, len(starts)) * SECOND
+    grouped = np.arange(len(starts) // 3)
+    starts.iloc[grouped] = starts.iloc[grouped // 3 * 3].to_numpy()
+    return _as_reported(_voyages(sources, gains, starts, longest, rng), rng)
+
+
+def _at_most(days: int, source: Source) -> np.timedelta64:
+    return min(days, np.ptp(source.clock.stamps) // (4 * DAY)) * DAY
+
+
+def _deployments(source: Source, afloat: int, longest: np.timedelta64, rng: np.random.Generator) -> pd.DataFrame:
+    (first, last), hour = source.clock.stamps[[0, -1]], round(HOUR_S) * SECOND
+    count = math.ceil(afloat * ((last - first) / longest))
+    starts = pd.DataFrame(
+        {axis: np.quantile(getattr(source, axis), rng.uniform(0.05, 0.95, count)) for axis in ("lon", "lat")}
+    )
+    return starts.assign(time=first + hour * rng.integers(0, (last - first - longest) // hour + 1, count))
+
+
+def _as_reported(fixes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     silent = np.zeros(len(fixes), bool)
     for begins in np.flatnonzero(rng.random(len(fixes)) < GAPS_A_DAY / 24):
         silent[begins : begins + rng.geometric(1 / MEAN_GAP_HOURS)] = True
     fixes[["lon", "lat"]] += POSITION_ERROR_DEGREES * rng.standard_normal((len(fixes), 2))
-    return fixes[~silent]
+    return fixes[~silent].drop(columns="afloat")
 
 
 def _voyages(
-    truth: xr.Dataset, starts: pd.DataFrame, drogue: str, longest: np.timedelta64, rng: np.random.Generator
+    sources: Sequence[Source],
+    gains: Sequence[float],
+    starts: pd.DataFrame,
+    longest: np.timedelta64,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
     """Fixes until each drifter leaves the box, or a random time from a third of `longest` on."""
-    forcing = Forcing.of(Drifter(SLIP[drogue], int(rng.integers(2**31))), sources_of(truth))
+    forcing = Forcing.of(Drifter([source.name for source in sources], gains, int(rng.integers(2**31))), sources)
     run = Run(longest / SECOND, HOUR_S, HOUR_S, "midpoint")
     outcome = drift(forcing, starts.lon.to_numpy(), starts.lat.to_numpy(), starts.time.to_numpy(), run)
     lasts, seconds = run.duration * rng.uniform(1 / 3, 4 / 3, len(starts)), run.schedule.records()

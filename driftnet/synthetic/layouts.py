@@ -44,6 +44,23 @@ def globcurrent(fields: xr.Dataset) -> xr.Dataset:
     return data.assign_attrs(title="Daily mean total and Ekman currents", copernicusmarine_version="2.4.0")
 
 
+def mercator(fields: xr.Dataset) -> xr.Dataset:
+    data = _at_depths(_renamed(fields, {"ssc_u": "uo", "ssc_v": "vo"}, "m s-1"), [0.494025])
+    return data.assign_attrs(title="instantaneous merged surface currents", copernicusmarine_version="2.4.0")
+
+
+def copernicus_wind(fields: xr.Dataset) -> xr.Dataset:
+    return _renamed(fields, {"wind_u": "eastward_wind", "wind_v": "northward_wind"}, "m s-1", scale=0.01)
+
+
+def oscar(fields: xr.Dataset) -> xr.Dataset:
+    """Longitude before latitude and from 0 to 360, under coordinates that are named unlike their dimensions."""
+    data = _renamed(fields, {"ssc_u": "u", "ssc_v": "v", "geo_u": "ug", "geo_v": "vg"}, "m s-1")
+    data = data.assign_coords(lon=data.longitude % 360, lat=data.latitude, time=data.time - HALF_DAY)
+    data = data.drop_vars(["longitude", "latitude"]).transpose("time", "longitude", "latitude")
+    return data.assign_attrs(title="Ocean Surface Current Analyses Real-time (OSCAR) Surface Currents")
+
+
 def write_by_month(data: xr.Dataset, folder: Path) -> None:
     folder.mkdir()
     time = "valid_time" if "valid_time" in data.dims else "time"
@@ -70,6 +87,17 @@ def write_gdp(fixes: pd.DataFrame, folder: Path) -> None:
     )
     seconds = {"units": "seconds since 1970-01-01", "dtype": "float64"}
     table.to_netcdf(folder / "synthetic-drifters.nc", encoding=dict.fromkeys(["time", "drogue_lost_date"], seconds))
+
+
+def write_spotter(fixes: pd.DataFrame, folder: Path) -> None:
+    """The Spotter archive's contiguous ragged array."""
+    folder.mkdir()
+    sizes = fixes.groupby("id", sort=False).size()
+    columns = {"time": "time", "latitude": "lat", "longitude": "lon"}
+    archive = xr.Dataset({name: ("index", fixes[column].to_numpy()) for name, column in columns.items()})
+    archive["rowsize"] = "trajectory", sizes.to_numpy()
+    archive["trajectory"] = [f"SYNTHETIC-{number:04}" for number in sizes.index]
+    archive.assign_attrs(comment=SYNTHETIC).to_netcdf(folder / "synthetic-spotters.nc")
 
 
 def _renamed(fields: xr.Dataset, names: dict[str, str], units: str, scale: float | None = None) -> xr.Dataset:

@@ -1,8 +1,8 @@
-"""A synthetic stand-in for B2's downloads: imperfect products of the twin ocean, and drifters in it."""
+"""A synthetic stand-in for downloads: imperfect products of the twin ocean, and drifters in it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,16 @@ from driftnet.data.store import cached
 from driftnet.data.tensors import geostrophic_values
 from driftnet.dynamics.sphere import METRES_PER_DEGREE
 from driftnet.synthetic import layouts
-from driftnet.synthetic.drifters import drifter_fixes
+from driftnet.synthetic.drifters import drogued_drifters, spotters
 from driftnet.synthetic.regime import SPACING, Regime
 from driftnet.synthetic.twin import twin_files
 from driftnet.synthetic.weather import wind_driven
 
 NODE_KM = SPACING * METRES_PER_DEGREE / 1e3
-# GlobCurrent's Ekman model is fitted to drifters, and is off by this factor.
-EKMAN_BIAS = 0.8
+B2_PRODUCTS = {"ssc": "glorys12", "ssh": "duacs", "sst": "ostia", "wind": "era5", "ekman": "globcurrent"}
+FUSION_PRODUCTS = ("mercator", "copernicus_wind", "globcurrent", "oscar", "era5")
+# The synthetic Spotters move with this mix of the products, plus motion that none of them resolves.
+MIX = {"mercator.ssc": 0.25, "globcurrent.ssc": 0.6, "oscar.ssc": 0.2, "copernicus_wind.wind": 0.01, "era5.wind": 0.004}
 
 
 @dataclass(frozen=True)
@@ -34,29 +36,36 @@ class StandIn:
 @dataclass(frozen=True)
 class Twin:
     regime: Regime
-    e1: xr.Dataset
-    e2: xr.Dataset
     how: StandIn
+    root: Path
+
+    @cached_property
+    def runs(self) -> tuple[Files, Files]:
+        return twin_files(self.regime, self.root)
+
+    @cached_property
+    def e1(self) -> xr.Dataset:
+        return self.runs[0].fields.compute()
+
+    @cached_property
+    def e2(self) -> xr.Dataset:
+        return self.runs[1].fields.compute()
+
+    def files(self, product: str) -> Files:
+        recipe = {"twin": self.runs[0].made_by, **asdict(self.how)}
+        folder = cached(self.root, f"synthetic-{product}", recipe, partial(WRITERS[product], self))
+        return Files(folder, product=product, made_by=folder.name)
 
     def rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.how.seed, stream])
 
 
 def stand_in_files(
-    regime: Regime, how: StandIn, roles: Sequence[str], root: Path, depth: float | None
+    regime: Regime, how: StandIn, products: Mapping[str, str], root: Path, depth: float | None
 ) -> dict[str, Files]:
-    """Files for each role (a quantity, or `drifters`), to be read back by the readers of real files."""
-    e1, e2 = twin_files(regime, root)
-
-    def build(write: Callable[[Twin, Path], None], folder: Path) -> None:
-        write(Twin(regime, e1.fields.compute(), e2.fields.compute(), how), folder)
-
-    files = {}
-    for role in roles:
-        product, write = PRODUCTS[role]
-        folder = cached(root, f"synthetic-{product}", {"twin": e1.made_by, **asdict(how)}, partial(build, write))
-        files[role] = Files(folder, product=product, depth=depth, made_by=folder.name)
-    return files
+    """The files of the product that fills each role, to be read back by the readers of real files."""
+    twin = Twin(regime, how, root)
+    return {role: replace(twin.files(product), depth=depth) for role, product in products.items()}
 
 
 def observed(field: xr.DataArray, smoothing_km: float, error: float, rng: np.random.Generator) -> xr.DataArray:
@@ -95,29 +104,67 @@ def _ostia(twin: Twin, folder: Path) -> None:
     layouts.write_by_month(layouts.ostia(on_grid(maps, 0.05)), folder)
 
 
-def _era5(twin: Twin, folder: Path) -> None:
-    first, last = twin.e2.time.to_numpy()[[0, -1]]
+def _six_hourly(wind: xr.Dataset) -> xr.Dataset:
+    first, last = wind.time.to_numpy()[[0, -1]]
     times = np.arange(first, last + np.timedelta64(1, "s"), np.timedelta64(6, "h"))
-    layouts.write_by_month(layouts.era5(on_grid(twin.e2[["wind_u", "wind_v"]], 1 / 4).interp(time=times)), folder)
+    return on_grid(wind[["wind_u", "wind_v"]], 1 / 4).interp(time=times)
+
+
+def _era5(twin: Twin, folder: Path) -> None:
+    layouts.write_by_month(layouts.era5(_six_hourly(twin.e2)), folder)
+
+
+def _copernicus_wind(twin: Twin, folder: Path) -> None:
+    """Scatterometers mend part of the model wind's error, and add their own."""
+    rng, blend = twin.rng(4), (twin.e1 + twin.e2) / 2
+    wind = xr.merge([observed(blend[name], 50, 0.8, rng) for name in ("wind_u", "wind_v")])
+    layouts.write_by_month(layouts.copernicus_wind(_six_hourly(wind)), folder)
+
+
+def _from_satellites(twin: Twin, ssh: xr.Dataset, ekman_share: float) -> xr.Dataset:
+    source = Source(ssh, "ssh")
+    geostrophic = geostrophic_values(ssh.ssh.to_numpy()[:, None], source.lattice)
+    ekman = ekman_share * wind_driven(twin.regime, np.stack([twin.e2.wind_u, twin.e2.wind_v])).swapaxes(0, 1)
+    variables = (
+        as_variables("ssc", geostrophic + ekman) | as_variables("ekman", ekman) | as_variables("geo", geostrophic)
+    )
+    return on_grid(xr.Dataset(variables, twin.e1.coords), 1 / 4)
 
 
 def _globcurrent(twin: Twin, folder: Path) -> None:
-    ssh = Source(_altimetry(twin), "ssh")
-    geostrophic = geostrophic_values(ssh.data.ssh.to_numpy()[:, None], ssh.lattice)
-    ekman = EKMAN_BIAS * wind_driven(twin.regime, np.stack([twin.e2.wind_u, twin.e2.wind_v])).swapaxes(0, 1)
-    fields = xr.Dataset(as_variables("ssc", geostrophic + ekman) | as_variables("ekman", ekman), twin.e1.coords)
-    layouts.write_by_month(layouts.globcurrent(on_grid(fields, 1 / 4)), folder)
+    layouts.write_by_month(layouts.globcurrent(_from_satellites(twin, _altimetry(twin), 0.8)), folder)
+
+
+def _oscar(twin: Twin, folder: Path) -> None:
+    """From the same altimetry as GlobCurrent, mapped more coarsely, and a mean over the top 30 m."""
+    rng = twin.rng(5)
+    fields = _from_satellites(twin, observed(_altimetry(twin).ssh, 25, 0.015, rng).to_dataset(), 0.4)
+    fields = fields.assign({name: observed(fields[name], 10, 0.02, rng) for name in ("ssc_u", "ssc_v")})
+    layouts.write_by_month(layouts.oscar(fields), folder)
+
+
+def _mercator(twin: Twin, folder: Path) -> None:
+    layouts.write_by_month(layouts.mercator(twin.e2), folder)
 
 
 def _gdp(twin: Twin, folder: Path) -> None:
-    layouts.write_gdp(drifter_fixes(twin.e1, twin.how.drifters, twin.rng(3)), folder)
+    layouts.write_gdp(drogued_drifters(twin.e1, twin.how.drifters, twin.rng(3)), folder)
 
 
-PRODUCTS: dict[str, tuple[str, Callable[[Twin, Path], None]]] = {
-    "ssc": ("glorys12", _glorys12),
-    "ssh": ("duacs", _duacs),
-    "sst": ("ostia", _ostia),
-    "wind": ("era5", _era5),
-    "ekman": ("globcurrent", _globcurrent),
-    "drifters": ("gdp", _gdp),
+def _spotter(twin: Twin, folder: Path) -> None:
+    sources = [twin.files(product).quantity(quantity) for product, _, quantity in (name.partition(".") for name in MIX)]
+    layouts.write_spotter(spotters(sources, list(MIX.values()), twin.how.drifters, twin.rng(6)), folder)
+
+
+WRITERS: dict[str, Callable[[Twin, Path], None]] = {
+    "glorys12": _glorys12,
+    "duacs": _duacs,
+    "ostia": _ostia,
+    "era5": _era5,
+    "globcurrent": _globcurrent,
+    "mercator": _mercator,
+    "oscar": _oscar,
+    "copernicus_wind": _copernicus_wind,
+    "gdp": _gdp,
+    "spotter": _spotter,
 }

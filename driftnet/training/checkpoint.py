@@ -11,12 +11,17 @@ from driftnet import __version__
 from driftnet.errors import InputError
 from driftnet.io.atomic import written_whole
 from driftnet.models.base import VelocityModel
+from driftnet.models.convlstm import ConvLSTM
 from driftnet.models.driftnet import DriftNet
-from driftnet.models.linear import Linear
+from driftnet.models.gridded import GriddedModel
+from driftnet.models.mlp import MLP
+from driftnet.models.regression import Regression
+from driftnet.models.weighted_sum import WeightedSum
 
 CHECKPOINT_FORMAT = 1
+NETWORKS: dict[str, type[GriddedModel]] = {network.name: network for network in (DriftNet, ConvLSTM)}
 # A checkpoint can name only these, so opening one never runs another's code.
-MODELS: dict[str, type[VelocityModel]] = {model.name: model for model in (DriftNet, Linear)}
+MODELS: dict[str, type[VelocityModel]] = {**NETWORKS, **{model.name: model for model in (WeightedSum, Regression, MLP)}}
 
 
 def save_model(model: VelocityModel, path: Path) -> None:

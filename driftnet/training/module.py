@@ -1,73 +1,94 @@
-"""The LightningModule: a roll-out, its loss and an optimiser."""
+"""The LightningModule: a loss, an optimiser, and the best weights so far."""
 
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from jaxtyping import Float
 from pytorch_lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
 
-from driftnet.data.windows import Batch
-from driftnet.dynamics.coast import Coast
-from driftnet.dynamics.flow import Scene
-from driftnet.dynamics.integrator import integrate
-from driftnet.dynamics.schedule import Schedule
-from driftnet.dynamics.sphere import Tracks, distance_km
+from driftnet.data.times import SECOND, as_interval
+from driftnet.dynamics.schemes import SCHEMES
 from driftnet.errors import InputError
-from driftnet.models.base import VelocityModel
-from driftnet.training.loss import track_loss
+
+Scores = Mapping[str, Float[Tensor, " item"]]
+"""`loss`, and anything else to log, for each item of a batch."""
+Objective = Callable[[Any, Any], Scores]
+"""From a model and a batch."""
 
 
 @dataclass(frozen=True)
 class Fit:
     learning_rate: float
-    weight_decay: float
     batch_size: int
-    """Windows, each with all its tracks."""
-    workers: int
-    step: float
-    """Seconds."""
-    scheme: str
+    weight_decay: float = 0.0
+    betas: tuple[float, float] = (0.9, 0.999)
+    workers: int = 0
+    step: str = "6h"
+    scheme: str = "rk4"
 
+    def __post_init__(self) -> None:
+        if self.learning_rate <= 0 or self.batch_size < 1 or self.scheme not in SCHEMES or not self.step_s:
+            raise InputError(
+                f"fit needs a positive learning_rate and batch_size, and a scheme of {', '.join(SCHEMES)}."
+            )
 
-def roll_out(model: VelocityModel, batch: Batch, step: float, scheme: str) -> Tracks:
-    grid = next(iter(batch.fields.values())).grid
-    scene = Scene(model.flow(batch.fields), Coast(batch.land, grid))
-    duration = batch.interval * (batch.tracks.shape[2] - 1)
-    schedule = Schedule(duration, step, batch.interval, model.remember_every)
-    return integrate(lambda *_: scene, batch.tracks[:, :, 0].mT.contiguous(), schedule, scheme=scheme).positions
+    @property
+    def step_s(self) -> float:
+        return float(as_interval(self.step, "fit.step") / SECOND)
 
 
 class DriftModule(LightningModule):
-    def __init__(self, model: VelocityModel, fit: Fit, speed: float) -> None:
-        """`speed` (m/s) is typical of the training tracks, and scales the loss."""
+    def __init__(self, model: nn.Module, objective: Objective, fit: Fit) -> None:
         super().__init__()
-        self.model, self.fit, self.speed = model, fit, speed
+        self.model, self.objective, self.fit = model, objective, fit
+        self.best: dict[str, Any] = {"loss": math.inf, "weights": self._weights()}
+        self.totals: dict[str, Tensor] = {}
 
-    def training_step(self, batch: Batch, batch_index: int) -> Tensor:
-        loss, _ = self._loss(batch)
+    def training_step(self, batch: Any, batch_index: int) -> Tensor:
+        losses = self.objective(self.model, batch)["loss"]
+        self._require_finite(loss := losses.mean())
+        self.log("train/loss", loss, batch_size=len(losses))
+        return loss
+
+    def validation_step(self, batch: Any, batch_index: int) -> None:
+        for name, values in self.objective(self.model, batch).items():
+            total = torch.stack([values.sum(), values.new_tensor(len(values))]).float()
+            self.totals[name] = self.totals.get(name, 0) + total
+
+    def on_validation_epoch_end(self) -> None:
+        """Sums and counts are pooled over processes, so every item counts once however they were shared out."""
+        pooled = {name: self.trainer.strategy.reduce(total, reduce_op="sum") for name, total in self.totals.items()}
+        means = {f"validation/{name}": total[0] / total[1] for name, total in pooled.items()}
+        self.totals.clear()
+        self._require_finite(means["validation/loss"])
+        self.log_dict(means | {"validation/count": pooled["loss"][1]})
+        if means["validation/loss"] < self.best["loss"]:
+            self.best = {"loss": float(means["validation/loss"]), "weights": self._weights()}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["best"] = self.best
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.best = checkpoint["best"]
+
+    def configure_optimizers(self) -> Any:
+        fit, steps = self.fit, max(int(self.trainer.estimated_stepping_batches), 3)
+        optimiser = torch.optim.AdamW(self.parameters(), fit.learning_rate, fit.betas, weight_decay=fit.weight_decay)
+        cycle = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, fit.learning_rate, steps, pct_start=max(0.05, 2 / steps), cycle_momentum=False
+        )
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": cycle, "interval": "step"}}
+
+    def _weights(self) -> dict[str, Tensor]:
+        return {name: tensor.detach().cpu().clone() for name, tensor in self.model.state_dict().items()}
+
+    def _require_finite(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise InputError(
                 f"The loss is not finite at step {self.global_step}. Lower fit.learning_rate, "
                 "or look for fill values in the fields with `driftnet inspect`."
             )
-        self.log("train/loss", loss, batch_size=len(batch.tracks))
-        return loss
-
-    def validation_step(self, batch: Batch, batch_index: int) -> None:
-        loss, predicted = self._loss(batch)
-        separation = distance_km(predicted[:, :, -1], batch.tracks[:, :, -1])[batch.observed[:, :, -1]]
-        scores = {"validation/loss": loss.float(), "validation/separation_km": separation.mean().float()}
-        self.log_dict(scores, batch_size=len(separation), sync_dist=True)
-
-    def configure_optimizers(self) -> Any:
-        optimiser = torch.optim.AdamW(self.parameters(), self.fit.learning_rate, weight_decay=self.fit.weight_decay)
-        steps = max(int(self.trainer.estimated_stepping_batches), 3)
-        cycle = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, self.fit.learning_rate, steps, pct_start=max(0.05, 2 / steps), cycle_momentum=False
-        )
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": cycle, "interval": "step"}}
-
-    def _loss(self, batch: Batch) -> tuple[Tensor, Tracks]:
-        predicted = roll_out(self.model, batch, self.fit.step, self.fit.scheme)
-        return track_loss(predicted, batch.tracks, batch.observed, self.speed * batch.interval / 1e3), predicted

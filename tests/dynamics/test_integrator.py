@@ -8,7 +8,7 @@ from driftnet.dynamics.integrator import integrate
 from driftnet.dynamics.sampler import Sample
 from driftnet.dynamics.schedule import Schedule
 from driftnet.dynamics.sphere import RADIUS_M, distance_km
-from driftnet.models.linear import Sum
+from driftnet.models.weighted_sum import Sum
 from tests.oceans import pairs, tensor_field
 
 DAY = 86400.0

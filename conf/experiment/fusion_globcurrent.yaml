@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - fusion_all
+  - _self_
+
+inputs:
+  predictors: [globcurrent.ssc]

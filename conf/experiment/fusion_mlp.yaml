@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - fusion_three
+  - override /model: mlp

@@ -1,0 +1,6 @@
+defaults:
+  - cpu
+  - _self_
+
+accelerator: gpu
+precision: bf16-mixed  # In the encoder only.

@@ -1,0 +1,64 @@
+"""Tracks of fusion models over some days: free-running where there are fields, and else along-track."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftnet.data.samples import Samples
+from driftnet.dynamics.sphere import wrap
+from driftnet.evaluation.along_track import predict_along, summed_tracks
+from driftnet.evaluation.baselines import Predicted, run_from
+from driftnet.evaluation.results import TRUTH
+from driftnet.models.points import PointModel
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Segments of one length, as (segment, obs) rows of `samples`."""
+
+    samples: Samples
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, days: float, most: int) -> "Horizon":
+        """With fields, up to `most` segments drawn at random from all hours; without, back-to-back windows."""
+        steps = max(round(days * 86400 / samples.step), 1)
+        before, ahead = samples.unbroken()
+        if not samples.sources:
+            return cls(samples, np.flatnonzero((before % steps == 0) & (ahead >= steps))[:, None] + np.arange(steps))
+        first = np.flatnonzero(ahead > steps)
+        start = samples.starts[first]
+        first = first[
+            np.all([s.clock.covers(start, samples.starts[first + steps]) for s in samples.sources.values()], 0)
+        ]
+        first = np.sort(np.random.default_rng(0).choice(first, min(most, len(first)), replace=False))
+        return cls(samples, first[:, None] + np.arange(steps + 1))
+
+    def tracks(self, models: Mapping[str, PointModel]) -> dict[str, Predicted]:
+        """The truth, then each model's."""
+        samples, afloat = self.samples, np.zeros(len(self.rows), np.int8)
+        if not samples.sources:
+            velocities = {TRUTH: samples.target} | {name: predict_along(m, samples) for name, m in models.items()}
+            return {name: Predicted(summed_tracks(samples, v, self.rows), afloat) for name, v in velocities.items()}
+        truth = samples.positions[self.rows]
+        truth[..., 0] = truth[:, :1, 0] + wrap(truth[..., 0] - truth[:, :1, 0])
+        return {TRUTH: Predicted(truth, afloat)} | {name: self._run(model) for name, model in models.items()}
+
+    def _run(self, model: PointModel) -> Predicted:
+        samples, first = self.samples, self.rows[:, 0]
+        types = samples.types[first] if model.types else np.zeros(len(first))
+        tracks = Predicted(np.empty((*self.rows.shape, 2)), np.empty(len(first), np.int8))
+        for name in np.unique(types):
+            typed, rows = deepcopy(model), first[types == name]
+            typed.drifter_type = name or None
+            tracks.positions[types == name], tracks.status[types == name] = run_from(
+                typed,
+                list(samples.sources.values()),
+                samples.positions[rows],
+                samples.starts[rows],
+                (self.rows.shape[1] - 1) * samples.step,
+                samples.step,
+            )
+        return tracks

@@ -1,0 +1,20 @@
+"""Users' text in pages and spreadsheets, where it must stay text."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Template
+
+
+def page(template: Path, **content: Any) -> str:
+    """The HTML template filled in, with every value escaped."""
+    return Template(template.read_text(encoding="utf-8"), autoescape=True, trim_blocks=True).render(content)
+
+
+def as_text(cell: str) -> str:
+    """The cell with an apostrophe before it, if a spreadsheet would run it as a formula."""
+    try:
+        float(cell.removesuffix("%"))
+    except ValueError:
+        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    return cell

@@ -1,0 +1,80 @@
+"""The data-fusion paper's network: one multilayer perceptron for each component of drift."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from driftnet.dynamics.sphere import Pairs, wrap
+from driftnet.models.points import Inputs, Known, PointModel
+
+Features = Float[Tensor, "sample feature"]
+
+
+class MLP(PointModel):
+    """With a `meridian`, position is a predictor, its longitude counted from there."""
+
+    name = "mlp"
+    mean: Tensor
+    deviation: Tensor
+    """Of the features, then of the two targets, over the training samples."""
+
+    def __init__(
+        self,
+        predictors: Sequence[str],
+        width: int = 90,
+        depth: int = 4,
+        types: Sequence[str] = (),
+        meridian: float | None = None,
+    ) -> None:
+        super().__init__(predictors)
+        self.width, self.depth, self.types, self.meridian = width, depth, tuple(types), meridian
+        features = 2 * len(predictors) + len(types) + (0 if meridian is None else 2)
+        self.components = nn.ModuleList(_perceptron(features, width, depth) for _ in range(2))
+        self.register_buffer("mean", torch.zeros(features + 2))
+        self.register_buffer("deviation", torch.ones(features + 2))
+
+    def features(self, inputs: Inputs, position: Pairs, drifter_type: str | None) -> Features:
+        columns = [inputs]
+        if self.meridian is not None:
+            columns.append(torch.stack([wrap(position[:, 0] - self.meridian), position[:, 1]], dim=1))
+        if self.types:
+            # An unknown type is the training drifters' mixture.
+            kind = self.mean[-2 - len(self.types) : -2]
+            if drifter_type in self.types:
+                kind = torch.eye(len(self.types)).to(kind)[self.types.index(drifter_type)]
+            columns.append(kind[:, None].expand(len(inputs), -1, inputs.shape[2]))
+        return torch.cat([column.to(self.mean.dtype) for column in columns], dim=1).mT.flatten(0, 1)
+
+    def normalise(self, features: Features, target: Float[Tensor, "sample 2"]) -> None:
+        deviation, mean = torch.std_mean(torch.cat([features, target], dim=1), dim=0)
+        self.mean.copy_(mean)
+        self.deviation.copy_(torch.where(deviation > 0, deviation, 1))
+
+    def forward(self, features: Features) -> Float[Tensor, "sample 2"]:
+        scaled = (features - self.mean[:-2]) / self.deviation[:-2]
+        return (
+            torch.cat([component(scaled) for component in self.components], dim=1) * self.deviation[-2:]
+            + self.mean[-2:]
+        )
+
+    def velocity(self, inputs: Inputs, position: Pairs, drifter_type: str | None, known: Known | None = None) -> Pairs:
+        return self(self.features(inputs, position, drifter_type)).unflatten(0, (len(inputs), -1)).mT.to(inputs.dtype)
+
+    def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
+        deviation = self.deviation.cpu()
+        extreme = (speeds / deviation[: 2 * len(speeds) : 2]).max()
+        return float(max(extreme, 5) * deviation[-2:].max() + self.mean[-2:].norm())
+
+    def settings(self) -> dict[str, Any]:
+        sizes = {"width": self.width, "depth": self.depth}
+        return {"predictors": self.predictors, **sizes, "types": list(self.types), "meridian": self.meridian}
+
+
+def _perceptron(features: int, width: int, depth: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs in [features] + [width] * (depth - 1):
+        layers += [nn.Linear(inputs, width, bias=False), nn.BatchNorm1d(width), nn.ReLU()]
+    return nn.Sequential(*layers, nn.Linear(width, 1))

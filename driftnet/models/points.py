@@ -1,0 +1,91 @@
+"""Models that see each product only at the particle itself."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from driftnet.dynamics.field import Field
+from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.geostrophy import geostrophic
+from driftnet.dynamics.sampler import Sample, Sampler, Time
+from driftnet.dynamics.sphere import Pairs
+from driftnet.models.base import VelocityModel, quantity_of
+
+Inputs: TypeAlias = Float[Tensor, "batch 2*predictor particle"]
+"""East and north of the first predictor, then of the second, and so on, in m/s."""
+Known: TypeAlias = Bool[Tensor, "batch predictor particle"]
+
+
+def as_vector(predictor: str, field: Field) -> Field:
+    """SSH stands for its geostrophic velocity."""
+    return geostrophic(field) if quantity_of(predictor) == "ssh" else field
+
+
+def fastest(field: Field) -> float:
+    return float(torch.hypot(*field.values.detach().unbind(2)).nan_to_num().max())
+
+
+class PointModel(VelocityModel):
+    halo = 2
+    types: tuple[str, ...] = ()
+    """The drifter types that it tells apart."""
+    drifter_type: str | None = None
+    """The one to simulate; None for a drifter of unknown type."""
+
+    @abstractmethod
+    def velocity(self, inputs: Inputs, position: Pairs, drifter_type: str | None, known: Known | None = None) -> Pairs:
+        """In m/s. Only a model that `adapts` makes use of `known`."""
+
+    @abstractmethod
+    def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
+        """About the greatest speed that predictors no faster than `speeds` can give."""
+
+    def flow(self, fields: Mapping[str, Field]) -> Flow:
+        return PointFlow(self, fields)
+
+
+class PointFlow(Flow):
+    """Samples each predictor on its own grid and clock. Those of a model that adapts may be absent."""
+
+    def __init__(self, model: PointModel, fields: Mapping[str, Field]) -> None:
+        self.model = model
+        self.fields = [as_vector(name, fields[name]) if name in fields else None for name in model.predictors]
+        self.samplers = [field and Sampler(field) for field in self.fields]
+        first = next(iter(fields.values()))
+        self.dtype = first.values.dtype
+        self.meridian = first.values.new_tensor([[first.grid.meridian], [0.0]])
+
+    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
+        inputs, known = self._sample(time, position)
+        velocity = self.model.velocity(inputs, position + self.meridian, self.model.drifter_type, known)
+        if known is None:
+            return Sample(velocity, None)
+        return Sample(velocity, (known.any if self.model.adapts else known.all)(dim=1, keepdim=True))
+
+    def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:
+        if not self.model.adapts:
+            return None
+        known = self._sample(time, position)[1]
+        if known is None:
+            return torch.full_like(position[:, 0], 2 ** len(self.samplers) - 1, dtype=torch.int16)
+        return subset_code(known).to(torch.int16)
+
+    def top_speed(self) -> float:
+        return self.model.top_speed(torch.tensor([fastest(field) if field else 0.0 for field in self.fields]))
+
+    def _sample(self, time: Time, position: Pairs) -> tuple[Inputs, Known | None]:
+        nowhere = torch.zeros_like(position[:, :1], dtype=torch.bool)
+        samples = [sampler(time, position) if sampler else Sample(0 * position, nowhere) for sampler in self.samplers]
+        inputs = torch.cat([sample.values.to(self.dtype) for sample in samples], dim=1)
+        if all(sample.known is None for sample in samples):
+            return inputs, None
+        return inputs, torch.cat([~nowhere if sample.known is None else sample.known for sample in samples], dim=1)
+
+
+def subset_code(known: Known) -> Int[Tensor, "batch particle"]:
+    """The predictors at hand as bits, the first being the lowest."""
+    return (known * 2 ** torch.arange(known.shape[1], device=known.device)[:, None]).sum(dim=1)

@@ -1,0 +1,68 @@
+"""Velocity as a fixed weighted sum of fields: plain advection, geostrophy and leeway."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from driftnet.dynamics.field import Field
+from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.sampler import Sample, Sampler, Time
+from driftnet.dynamics.sphere import Pairs
+from driftnet.models.points import Inputs, Known, PointModel, as_vector, fastest
+
+LEEWAY = 0.03
+
+
+class WeightedSum(PointModel):
+    name = "weighted_sum"
+    linear = True
+
+    def __init__(self, predictors: Sequence[str], gains: Sequence[float] | None = None) -> None:
+        super().__init__(predictors)
+        self.gains = [float(gain) for gain in gains or [1.0] * len(predictors)]
+
+    def velocity(self, inputs: Inputs, position: Pairs, drifter_type: str | None, known: Known | None = None) -> Pairs:
+        return torch.einsum("p,bpcn->bcn", inputs.new_tensor(self.gains), inputs.unflatten(1, (-1, 2)))
+
+    def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
+        return float(speeds @ speeds.new_tensor(self.gains).abs())
+
+    def flow(self, fields: Mapping[str, Field]) -> Flow:
+        """The gains go into the fields once, instead of into every sample."""
+        vectors = (as_vector(predictor, fields[predictor]) for predictor in self.predictors)
+        return Sum(
+            [f if gain == 1 else f.with_values(gain * f.values) for f, gain in zip(vectors, self.gains, strict=True)]
+        )
+
+    def describe(self) -> str:
+        terms = (
+            f"{gain:g} x {name}".removeprefix("1 x ") for name, gain in zip(self.predictors, self.gains, strict=True)
+        )
+        return super().describe() if self.provenance else " + ".join(terms)
+
+    def settings(self) -> dict[str, Any]:
+        return {"predictors": self.predictors, "gains": self.gains}
+
+
+class Sum(Flow):
+    """Velocity fields added up, each sampled on its own grid and clock."""
+
+    def __init__(self, terms: Sequence[Field]) -> None:
+        self.terms = terms
+        self.samplers = [Sampler(term) for term in terms]
+        self.dtype = max((term.values.dtype for term in terms), key=lambda dtype: dtype.itemsize)
+
+    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
+        total, known = self.samplers[0](time, position)
+        for sampler in self.samplers[1:]:
+            term, found = sampler(time, position)
+            total = total + term
+            if found is not None:
+                known = found if known is None else known & found
+        return Sample(total, known)
+
+    def top_speed(self) -> float:
+        return sum(map(fastest, self.terms))
