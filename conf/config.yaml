@@ -28,6 +28,10 @@ inputs:
 fit: {}
 epochs: 0
 
+spread:
+  steps: 60  # Of fitting the ensembles' random velocity; 0 for a model without one.
+  members: 100  # Of each test track's ensemble.
+
 skill:  # Fusion.
   days: [2, 5, 10]
   segments: 10000

@@ -6,7 +6,7 @@ from typing import Any
 from driftnet.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "load_model", "open_fields", "open_tracks", "score", "simulate"]
+__all__ = ["InputError", "beaching", "load_model", "open_fields", "open_tracks", "score", "search_areas", "simulate"]
 
 # Imported on first use, so that `driftnet --help` and the readers never wait for torch.
 _HOMES = {
@@ -14,6 +14,8 @@ _HOMES = {
     "open_tracks": "driftnet.io.tracks",
     "load_model": "driftnet.training.checkpoint",
     "simulate": "driftnet.forecast.simulate",
+    "search_areas": "driftnet.forecast.areas",
+    "beaching": "driftnet.forecast.areas",
     "score": "driftnet.evaluation.score",
 }
 

@@ -11,3 +11,4 @@ data:
   step: 30min
   stand_in: {drifters: 20}
 epochs: 2
+spread: {steps: 5, members: 20}

@@ -19,6 +19,7 @@ from driftnet.models.base import VelocityModel, quantity_of
 from driftnet.models.points import PointModel
 from driftnet.progress import note
 from driftnet.training.checkpoint import load_model
+from driftnet.training.spread import Spreading
 
 
 def check(config: Config) -> None:
@@ -62,15 +63,16 @@ def _score_checkpoint(config: Config, folder: Path) -> None:
     run = identity(config) | trained | {"experiment": f"trained on {model.provenance.get('data', 'other data')}"}
     if region := model.provenance.get("region"):
         run["experiment"] = f"{model.provenance['experiment']} {run['experiment']}, {region}"
+    members = build(Spreading, config["spread"], "spread").members
     with running_in(folder, config):
         if isinstance(model, PointModel) and config["benchmark"] == "fusion":
             skill, points = build(Skill, config["skill"], "skill"), samples.load_samples(config)[0]
             train, validation, test = samples.split_samples(points, split)
             skill.require_segments(test)
-            results = evaluate_fusion(model, joined(train, validation), test, skill, run, folder)
+            results = evaluate_fusion(model, joined(train, validation), test, skill, members, run, folder)
         else:
             parts = segments.load_parts(config, split)
             if not parts.test.count:
                 raise InputError(f"split={split.name} leaves no segment to test on. split=none scores them all.")
-            results = evaluate_model(model, parts, run, folder)
+            results = evaluate_model(model, parts, members, run, folder)
     print_results(results, folder)

@@ -1,8 +1,6 @@
 """`driftnet inspect`."""
 
 import os
-import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -11,10 +9,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from driftnet.cli.inputs import series_in
 from driftnet.errors import InputError
 from driftnet.io.fields import describe_fields, open_fields
-from driftnet.io.kinds import SUFFIXES
-from driftnet.io.sources import find_files
 from driftnet.io.tracks import describe_tracks, holds_tracks, open_tracks
 
 
@@ -22,7 +19,7 @@ def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_trac
     """Describe all that opens, and then fail if something did not."""
     opened: dict[str, xr.Dataset | pd.DataFrame] = {}
     problems = []
-    for files in _series(paths):
+    for files in series_in(paths):
         name = os.path.relpath(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
         try:
             is_tracks = holds_tracks(files[0])
@@ -39,15 +36,6 @@ def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_trac
         _print(f"{one} within {other}", _shared(tracks[one], fields[other]))
     if problems:
         raise InputError("\n".join(problems))
-
-
-def _series(paths: Sequence[Path]) -> list[list[Path]]:
-    """Files whose paths differ only in their digits are one record, as a product's days or months are."""
-    series = defaultdict(list)
-    for file in find_files(paths, SUFFIXES):
-        named = re.sub(r"\d+", "0", file.name)
-        series[named, *(part for part in file.parent.parts if not part.isdigit())].append(file)
-    return list(series.values())
 
 
 def _shared(tracks: pd.DataFrame, fields: xr.Dataset) -> list[tuple[str, str]]:

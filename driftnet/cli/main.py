@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from driftnet.cli import options
 from driftnet.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # These take Hydra overrides, which Typer must not parse.
 EXPERIMENT_COMMANDS = {
@@ -29,7 +29,7 @@ def about() -> None:
 
 @app.command()
 def inspect(
-    files: Annotated[list[Path], typer.Argument(help="Field or track files, or folders of them.")],
+    files: Annotated[list[Path], Argument(help="Field or track files, or folders of them.")],
     depth: options.Depth = None,
     variable: options.Variable = None,
     units: options.Units = None,
@@ -46,6 +46,105 @@ def inspect(
         options.for_fields(depth, variable, units, time, stamp),
         options.for_tracks(dayfirst, track_option),
     )
+
+
+@app.command()
+def predict(
+    fields: options.Fields,
+    duration: Annotated[str, Option(help="Such as 48h or 9d; negative to backtrack.")],
+    start: Annotated[list[str] | None, Option(help="LON,LAT in degrees. Repeatable.")] = None,
+    time: Annotated[str | None, Option(help="Of the start, in UTC: 2014-05-17T06:00.")] = None,
+    starts: Annotated[Path | None, Option(help="A table with lon, lat and perhaps time and id.")] = None,
+    model: Annotated[Path | None, Option(help="A trained model.ckpt. Without one, drift is physical.")] = None,
+    windage: Annotated[float, Option(help="Share of the wind added to the current: 0.03 for 3%.")] = 0.0,
+    stokes: Annotated[float, Option(help="Share of the Stokes drift added: 1 for all of it.")] = 0.0,
+    members: Annotated[int, Option(help="Tracks from each start. From 10 on, they give search areas.")] = 1,
+    diffusivity: Annotated[float | None, Option(help="In m²/s. By default the model's learned spread, or 10.")] = None,
+    start_radius: Annotated[float, Option(help="Uncertainty of the place: a standard deviation in km.")] = 0.0,
+    start_window: Annotated[str | None, Option(help="Members set off within this long of --time.")] = None,
+    at: Annotated[
+        list[str] | None, Option(help="A lead time for search areas; by default the end. Repeatable.")
+    ] = None,
+    out: Annotated[list[Path] | None, Option(help=".nc, .zarr, .csv, .geojson, .png or .html. Repeatable.")] = None,
+    overwrite: options.Overwrite = False,
+    seed: int = 0,
+    step: Annotated[str | None, Option(help="Of the integration. By default it suits the fields.")] = None,
+    output_step: Annotated[str, Option(help="Between records.")] = "1h",
+    drifter_type: options.DrifterType = None,
+    device: Annotated[str, Option(help="cpu or cuda.")] = "cpu",
+    depth: options.Depth = None,
+    variable: options.Variable = None,
+    units: options.Units = None,
+    field_time: options.FieldTime = None,
+    stamp: options.Stamp = None,
+    dayfirst: options.DayFirst = None,
+    track_option: options.TrackOption = None,
+) -> None:
+    """Forecast or backtrack drift on your own fields, with search areas and beaching."""
+    from driftnet.cli.predict import predict, read_starts
+
+    predict(
+        fields,
+        options.for_fields(depth, variable, units, field_time, stamp),
+        read_starts(start or [], starts, time, options.for_tracks(dayfirst, track_option)),
+        model,
+        at or [],
+        out or [],
+        overwrite,
+        duration=duration,
+        windage=windage,
+        stokes=stokes,
+        members=members,
+        diffusivity=diffusivity,
+        start_radius_km=start_radius,
+        start_window=start_window,
+        seed=seed,
+        step=step,
+        output_step=output_step,
+        drifter_type=drifter_type,
+        device=device,
+    )
+
+
+@app.command()
+def score(
+    observed: Annotated[str, Argument(help="Observed tracks: a file, folder or quoted glob.")],
+    predicted: Annotated[str, Argument(help="Tracks from driftnet, Parcels, OpenDrift or any other tool.")],
+    duration: Annotated[str | None, Option(help="Score this long from each start.")] = None,
+    by: Annotated[str, Option(help="Match tracks by id, or by start: where and when they begin.")] = "id",
+    out: Annotated[list[Path] | None, Option(help=".csv of each track's scores, .png of reliability.")] = None,
+    overwrite: options.Overwrite = False,
+    dayfirst: options.DayFirst = None,
+    track_option: options.TrackOption = None,
+) -> None:
+    """Score predicted tracks or ensembles against observed ones."""
+    from driftnet.cli.scoring import score_files
+
+    score_files(observed, predicted, options.for_tracks(dayfirst, track_option), duration, by, out or [], overwrite)
+
+
+@app.command()
+def export(
+    model: Annotated[Path, Option(help="A linear model's model.ckpt.")],
+    fields: options.Fields,
+    out: Annotated[Path, Option(help="The NetCDF file to write.")],
+    box: Annotated[str | None, Option(help="WEST,EAST,SOUTH,NORTH. By default the first current's.")] = None,
+    start: Annotated[str | None, Option(help="First time. By default that from which all products have data.")] = None,
+    end: Annotated[str | None, Option(help="Last time.")] = None,
+    step: Annotated[str | None, Option(help="Between frames. By default the finest product's.")] = None,
+    drifter_type: options.DrifterType = None,
+    overwrite: options.Overwrite = False,
+    depth: options.Depth = None,
+    variable: options.Variable = None,
+    units: options.Units = None,
+    field_time: options.FieldTime = None,
+    stamp: options.Stamp = None,
+) -> None:
+    """Write a linear model's fused velocity as a current for OpenDrift or Parcels."""
+    from driftnet.cli.export import export
+
+    for_fields = options.for_fields(depth, variable, units, field_time, stamp)
+    export(model, fields, for_fields, out, overwrite, box, (start, end), step, drifter_type)
 
 
 def main(arguments: list[str] | None = None) -> None:

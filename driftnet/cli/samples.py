@@ -72,9 +72,9 @@ def _files(config: Config) -> dict[str, Files]:
     if data["name"] == "download":
         return downloaded_files(config)
     if data["name"] == "twin":
-        products = {name: name for name in products_needed(config, list(FUSION_PRODUCTS))} | {"drifters": "spotter"}
+        roles = {name: name for name in products_needed(config, list(FUSION_PRODUCTS))} | {"drifters": "spotter"}
         how = build(StandIn, data["stand_in"], "data.stand_in")
-        return stand_in_files(regime_of(config), how, products, data_root(config), None)
+        return stand_in_files(regime_of(config), how, roles, data_root(config), None)
     if not data["products"]:
         raise InputError(
             f"{config['name']} needs data.drifters=PATH and +data.products.NAME=PATH for each product. "

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from driftnet.cli import samples, segments
 from driftnet.cli.folder import identity, is_first_process, running_in
 from driftnet.cli.launch import Config
@@ -21,11 +23,13 @@ from driftnet.evaluation.fusion import Skill, evaluate_fusion
 from driftnet.evaluation.results import Results
 from driftnet.evaluation.table import print_results
 from driftnet.evaluation.testing import evaluate_model
-from driftnet.models.base import VelocityModel
+from driftnet.forecast.familiarity import strengths
+from driftnet.models.base import VelocityModel, quantity_of
 from driftnet.models.points import PointModel
 from driftnet.progress import note
 from driftnet.training.checkpoint import NETWORKS, save_model
 from driftnet.training.fusion import Fusion, fit_closed_form, require_samples, train_mlp
+from driftnet.training.spread import Spreading, spread_on_samples, spread_on_segments
 
 if TYPE_CHECKING:
     from driftnet.training.trainer import Training
@@ -47,6 +51,7 @@ def check(config: Config) -> None:
         if config["benchmark"] != "fusion" and "sst" in config["inputs"]["quantities"]:
             raise InputError(f"model={model['name']} weighs vectors, and SST is none. Use model=driftnet.")
     build(Skill, config["skill"], "skill")
+    build(Spreading, config["spread"], "spread")
     if config["fit"]:
         from pytorch_lightning import Trainer
 
@@ -69,6 +74,7 @@ def run(config: Config, folder: Path) -> None:
 
 def _on_segments(config: Config, tracking: Tracking) -> Results | None:
     split, inputs = build(Split, config["split"], "split"), config["inputs"]["quantities"]
+    spreading = build(Spreading, config["spread"], "spread")
     parts = segments.load_parts(config, split)
     require_dates(Parts(*(part.starts for part in parts)), split)
     note("Segments: " + ", ".join(f"{part.count:,} for {name}" for name, part in parts._asdict().items()))
@@ -83,8 +89,15 @@ def _on_segments(config: Config, tracking: Tracking) -> Results | None:
         model = _fit(config, tracking, Parts(*(along_segments(part, predictors) for part in parts)), predictors)
     if not is_first_process(config):
         return None
-    _keep(model, config, parts.train, tracking.folder)
-    return evaluate_model(model, parts, identity(config), tracking.folder)
+    if spreading.steps:
+        spread_on_segments(model, parts, spreading, config["seed"])
+    tracks, sources = parts.train.positions(), {p: parts.train.sources[quantity_of(p)] for p in model.predictors}
+    seen = {
+        "duration_s": parts.train.duration,
+        "strengths": strengths(sources, tracks[:, 0, 0], tracks[:, 0, 1], parts.train.starts),
+    }
+    _keep(model, identity(config) | seen, parts.train, tracks.reshape(-1, 2), tracking.folder)
+    return evaluate_model(model, parts, spreading.members, identity(config), tracking.folder)
 
 
 def _on_samples(config: Config, tracking: Tracking) -> Results | None:
@@ -98,8 +111,13 @@ def _on_samples(config: Config, tracking: Tracking) -> Results | None:
     model, fitted_on = _fit(config, tracking, parts, predictors), joined(parts.train, parts.validation)
     if not is_first_process(config):
         return None
-    _keep(model, config, fitted_on, tracking.folder)
-    return evaluate_fusion(model, fitted_on, parts.test, skill, identity(config), tracking.folder)
+    spreading, how = build(Spreading, config["spread"], "spread"), build(Fusion, config["model"], "model")
+    if spreading.steps:
+        unseen = model if how.name == "mlp" else fit_closed_form(how, parts.train, predictors)
+        spread_on_samples(model, unseen, parts, skill.days[0], spreading, config["seed"])
+    speeds = {p: float(np.sqrt(2 * np.mean(fitted_on.inputs([p]) ** 2))) for p in model.predictors}
+    _keep(model, identity(config) | {"strengths": speeds}, fitted_on, fitted_on.positions, tracking.folder)
+    return evaluate_fusion(model, fitted_on, parts.test, skill, spreading.members, identity(config), tracking.folder)
 
 
 def _fit(config: Config, tracking: Tracking, parts: Parts[Samples], predictors: Sequence[str]) -> PointModel:
@@ -119,9 +137,9 @@ def _training(config: Config, tracking: Tracking) -> "Training":
     return Training(fit, config["trainer"], tracking.loggers(), tracking.folder, config["seed"])
 
 
-def _keep(model: VelocityModel, config: Config, seen: Benchmark | Samples, folder: Path) -> None:
-    lon, lat = (seen.positions() if isinstance(seen, Benchmark) else seen.positions).reshape(-1, 2).T
-    model.provenance = identity(config) | {
+def _keep(model: VelocityModel, about: Config, seen: Benchmark | Samples, places: np.ndarray, folder: Path) -> None:
+    lon, lat = places.T
+    model.provenance = about | {
         "data": seen.label,
         "synthetic": seen.synthetic,
         "period": [spell(seen.starts.min()), spell(seen.starts.max())],

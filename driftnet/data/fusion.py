@@ -96,7 +96,7 @@ def _vectors_in(product: str, files: Files) -> list[Source]:
 
 def choose(held: Mapping, predictors: Sequence[str] | None, label: str) -> dict:
     """Each of `predictors` is `product.quantity`, a product's name for all its quantities, or `*`."""
-    chosen = {}
+    chosen: dict = {}
     for wanted in predictors or ["*"]:
         matches = {name: value for name, value in held.items() if wanted in ("*", name, name.rpartition(".")[0])}
         if not matches:
@@ -179,8 +179,8 @@ def _complete(table: pd.DataFrame, predictors: Sequence[str], label: str) -> pd.
     lacking = ", ".join(f"{p} lacks {count:,}" for p in predictors if (count := table[f"{p}_u"].isna().sum()))
     if not whole.any():
         raise InputError(
-            f"{label}: none of {len(table):,} samples has every predictor ({lacking or 'no two fixes are an hour apart'}). "
-            "`driftnet inspect` shows what tracks and fields share."
+            f"{label}: none of {len(table):,} samples has every predictor "
+            f"({lacking or 'no two fixes are an hour apart'}). `driftnet inspect` shows what tracks and fields share."
         )
     if lacking:
         note(f"{(~whole).sum():,} of {len(table):,} samples are left out: {lacking}")

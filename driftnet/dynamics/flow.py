@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import torch
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from driftnet.dynamics.coast import Coast
@@ -33,6 +33,10 @@ class Flow(ABC):
     def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
         """The memory for the next stretch of the track. It starts as None."""
         return memory
+
+    def features(self, memory: Memory) -> Float[Tensor, "batch feature particle"] | None:
+        """What a memory says of the local flow, for a spread to take its size from."""
+        return None
 
     def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:
         """For a flow that makes do with the predictors at hand: those, as bits."""

@@ -35,11 +35,13 @@ def integrate(
     scheme: str = "rk4",
     diffusivity: float = 0.0,
     generator: torch.Generator | None = None,
+    wait: Float[Tensor, "batch particle"] | None = None,
 ) -> Drift:
     """Move particles from `start` (float64), differentiably.
 
     `scene_at` gives a scene that holds a step from some positions, so fields can be loaded as the particles
     come to them. `release` is when they start on the scenes' clock. `diffusivity` (m²/s) adds a random walk.
+    A particle lies still at its start for the first `wait` seconds.
     """
     position, records, memory, afloat = start, [start], None, None
     scene = scene_at(AT_RELEASE, start)
@@ -57,6 +59,8 @@ def integrate(
             kick = torch.randn(move.shape, generator=generator, dtype=move.dtype, device=move.device)
             spread = math.sqrt(2 * diffusivity * abs(seconds)) / METRES_PER_DEGREE
             move = move + spread * kick / parallel_scale(position)
+        if wait is not None:
+            move = move * ((abs(step.end) - wait[:, None]) / abs(seconds)).clamp(0, 1).to(move.dtype)
 
         if known is not None:
             lost = ~known[:, 0] & (status == Status.AFLOAT)

@@ -56,3 +56,10 @@ def velocities(tracks: Tracks, interval_s: float | Tensor) -> Float[Tensor, "*tr
     east, north = wrap(tracks.diff(dim=-2)).unbind(-1)
     east = east * torch.cos(torch.deg2rad(tracks[..., :-1, 1] + north / 2))
     return torch.stack([east / interval_s, north / interval_s], dim=-1) * METRES_PER_DEGREE
+
+
+def travelled(start: Float[Tensor, "*track 1 2"], velocity: Float[Tensor, "*track leg 2"], interval_s: float) -> Tracks:
+    """The inverse of `velocities`."""
+    east, north = (velocity * interval_s / METRES_PER_DEGREE).unbind(-1)
+    east = east / torch.cos(torch.deg2rad(start[..., 1] + north.cumsum(-1) - north / 2))
+    return start + torch.nn.functional.pad(torch.stack([east, north], dim=-1).cumsum(-2), (0, 0, 1, 0))

@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 
 from driftnet.data.samples import Samples, columns_of
-from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
+from driftnet.dynamics.sphere import Pairs, travelled
 from driftnet.models.points import Inputs, PointModel
 
 SAMPLES_AT_ONCE = 50_000
@@ -34,19 +34,15 @@ def predict_along(model: PointModel, samples: Samples) -> np.ndarray:
 def one_step_errors(samples: Samples, velocity: np.ndarray) -> dict[str, float]:
     """Of the displacement over one step in metres, and of the velocity vector in m/s."""
     east, north = ((velocity - samples.target) * samples.step).T
-    errors = {}
+    errors: dict[str, float] = {}
     for name, error in {"east": east, "north": north, "distance": np.hypot(east, north)}.items():
         errors |= {f"{name}_rmse_m": float(np.sqrt(np.mean(error**2))), f"{name}_mae_m": float(np.abs(error).mean())}
     return {"velocity_rmse": errors["distance_rmse_m"] / samples.step, **errors, "samples": samples.count}
 
 
 def summed_tracks(samples: Samples, velocity: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """(window, obs, 2): from each window's first position, the steps that `velocity` gives at its rows."""
-    moves = velocity[windows] * samples.step / METRES_PER_DEGREE
-    start = samples.positions[windows[:, :1]]
-    lat = start[..., 1] + moves[..., 1].cumsum(axis=1)
-    lon = start[..., 0] + (moves[..., 0] / np.cos(np.deg2rad(lat - moves[..., 1] / 2))).cumsum(axis=1)
-    return np.concatenate([start, np.stack([lon, lat], axis=-1)], axis=1)
+    """(window, obs, 2): from each window's first position, the steps that its (window, step, 2) velocities give."""
+    return travelled(torch.tensor(samples.positions[windows[:, :1]]), torch.tensor(velocity), samples.step).numpy()
 
 
 def sensitivities(model: PointModel, samples: Samples) -> pd.DataFrame:

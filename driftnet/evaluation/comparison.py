@@ -112,7 +112,7 @@ def _rows(runs: Sequence[tuple[Path, Results]]) -> list[Row]:
             models[" ".join(words)][results.run["seed"]] = folder, results
     baselines = {
         _baseline_name(name, results): Row(_baseline_name(name, results), name, [(folder, results)])
-        for folder, results in runs
+        for folder, results in sorted(runs, key=lambda run: "advection_diffusivity" in run[1].run)
         for name in results.test
         if name != "model"
     }

@@ -1,7 +1,6 @@
 """Figures of test tracks and fields."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import cmocean
 import numpy as np
@@ -16,8 +15,8 @@ from driftnet.data.times import spell
 from driftnet.dynamics.sphere import mean_longitude, wrap
 from driftnet.evaluation.metrics import autocorrelation, separations_km
 from driftnet.evaluation.results import TRUTH
-from driftnet.io.atomic import written_whole
 from driftnet.io.fields.names import KINDS
+from driftnet.io.maps import LAND, as_map, literal, map_figure, new_figure
 
 # Mostly Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = {
@@ -32,29 +31,7 @@ COLOURS = {
     "leeway_fitted": "#8C6D1F",
     "stationary": "#999999",
 }
-LAND = "#CFC8BA"
 MAP_TRACKS = 40
-
-
-def new_figure(size: tuple[float, float], title: str) -> Figure:
-    figure = Figure(size, layout="constrained")
-    # A user's file name may hold dollar signs, which would be read as mathematics.
-    figure.suptitle(title.replace("$", r"\$"), fontsize=9, wrap=True)
-    return figure
-
-
-def save(figure: Figure, path: Path) -> None:
-    with written_whole(path) as draft:
-        figure.savefig(draft, dpi=130)
-
-
-def map_figure(box: Box, title: str) -> tuple[Figure, Axes]:
-    narrowing = np.cos(np.deg2rad((box.south + box.north) / 2))
-    shape = max(box.north - box.south, 1e-3) / max((box.east - box.west) * narrowing, 1e-3)
-    figure = new_figure((9, float(np.clip(7.3 * shape + 1.6, 4, 10))), title)
-    axes = figure.add_subplot(xlabel="Longitude (°E)", ylabel="Latitude (°N)")
-    _as_map(axes, box)
-    return figure, axes
 
 
 def draw_field(axes: Axes, source: Source, lattice: Lattice, time: np.datetime64, pale: bool = False) -> None:
@@ -77,7 +54,7 @@ def track_map(tracks: xr.Dataset, backdrop: Source | None, title: str) -> Figure
     middle = np.sort(starts)[len(starts) // 2]
     order = np.argsort(np.abs(starts - middle), kind="stable")
     rows = order[np.sort(np.unique(tracks.id.to_numpy()[order], return_index=True)[1])[:MAP_TRACKS]]
-    names = [name for name in ("leeway", "advection") if name in tracks.simulator][:1] + [TRUTH, "model"]
+    names = [*[name for name in ("advection", "leeway") if name in tracks.simulator][-1:], TRUTH, "model"]
     shown = tracks.position.sel(simulator=names).to_numpy()[:, rows]
     shown[..., 0] = wrap(shown[..., 0], mean_longitude(shown[..., 0]))
     box = Box.around(*shown.T)
@@ -87,7 +64,7 @@ def track_map(tracks: xr.Dataset, backdrop: Source | None, title: str) -> Figure
     if backdrop is not None:
         lattice = backdrop.lattice.near(box.centre).piece(box)
         draw_field(axes, backdrop, lattice, middle, pale=True)
-        _as_map(axes, box.within(lattice.box))
+        as_map(axes, box.within(lattice.box))
     for name, lines in zip(names, shown, strict=True):
         width = 2.2 if name == TRUTH else 1.2
         axes.add_collection(LineCollection(list(lines), colors=COLOURS[name], linewidths=width, label=name))
@@ -102,7 +79,7 @@ def snapshots(sources: Mapping[str, Source], title: str) -> Figure:
     for place, (name, source) in enumerate(sources.items(), start=1):
         axes = figure.add_subplot(-(-len(sources) // columns), columns, place, title=name)
         draw_field(axes, source, source.lattice, source.clock.stamps[0])
-        _as_map(axes, Box.around(source.lon, source.lat))
+        as_map(axes, Box.around(source.lon, source.lat))
     return figure
 
 
@@ -135,10 +112,9 @@ def autocorrelations(tracks: xr.Dataset, title: str) -> Figure:
 def _line(name: str) -> dict:
     """Models are solid and baselines dashed."""
     baseline = name in COLOURS and name not in ("model", TRUTH)
-    return {"color": COLOURS.get(name), "label": name, "lw": 1.3 if baseline else 2.2, "ls": "--" if baseline else "-"}
-
-
-def _as_map(axes: Axes, box: Box) -> None:
-    aspect = 1 / max(np.cos(np.deg2rad((box.south + box.north) / 2)), 0.05)
-    axes.set(xlim=(box.west, box.east), ylim=(box.south, box.north), aspect=aspect)
-    axes.xaxis.set_major_formatter(lambda lon, _: f"{wrap(lon):g}")
+    return {
+        "color": COLOURS.get(name),
+        "label": literal(name),
+        "lw": 1.3 if baseline else 2.2,
+        "ls": "--" if baseline else "-",
+    }

@@ -14,12 +14,14 @@ from driftnet.errors import InputError
 from driftnet.evaluation import fusion_figures
 from driftnet.evaluation.along_track import one_step_errors, predict_along, sensitivities, taylor_statistics
 from driftnet.evaluation.baselines import Predicted
-from driftnet.evaluation.figures import save, separation_by_lead, track_map
+from driftnet.evaluation.figures import separation_by_lead, track_map
 from driftnet.evaluation.horizons import Horizon
 from driftnet.evaluation.metrics import track_scores
 from driftnet.evaluation.results import COEFFICIENTS, TRUTH, Results, gather_tracks, score_tracks, write_tracks
 from driftnet.evaluation.simple_models import simple_models
+from driftnet.evaluation.trials import MOST_SCORED_TRACKS, with_ensembles
 from driftnet.io.atomic import written_whole
+from driftnet.io.maps import save
 from driftnet.io.text import as_text
 from driftnet.models.points import PointModel
 from driftnet.progress import progress
@@ -47,12 +49,18 @@ class Skill:
 
 
 def evaluate_fusion(
-    model: PointModel, fitted_on: Samples, test: Samples, skill: Skill, run: Mapping[str, Any], folder: Path
+    model: PointModel,
+    fitted_on: Samples,
+    test: Samples,
+    skill: Skill,
+    members: int,
+    run: Mapping[str, Any],
+    folder: Path,
 ) -> Results:
     """Write tracks, coefficients, figures and, last of all, `metrics.json` to `folder`."""
     models = {"model": model, **simple_models(fitted_on, model.predictors)}
     parts = {name: part for name, part in {"training": fitted_on, "test": test}.items() if part.count}
-    drawn = {name: models[name] for name in ("leeway", "model") if name in models}
+    drawn: dict[str, PointModel] = {name: models[name] for name in ("leeway", "model") if name in models}
     skills: dict[tuple[str, float], dict[str, np.ndarray]] = {}
     jobs = [(part, days) for part in parts for days in skill.days]
     for part, days in progress(jobs, "Scoring tracks", len(jobs)):
@@ -84,7 +92,10 @@ def evaluate_fusion(
     results = Results(scored.run, scores)
 
     title = f"{run['experiment']}: {results.caption}"
-    weighed = {
+    if model.spread is not None:
+        trial = Horizon.of(test, skill.days[0], skill.segments).trial(MOST_SCORED_TRACKS)
+        results = with_ensembles(results, {"model": trial.scores(model, members)}, title, folder)
+    weighed: dict[str, pd.DataFrame] = {
         name: sensitivities(models[name], next(iter(parts.values()))) for name in ("linear", "model") if name in models
     }
     with written_whole(folder / COEFFICIENTS) as draft:

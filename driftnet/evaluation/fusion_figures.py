@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from driftnet.evaluation.figures import COLOURS, new_figure
+from driftnet.evaluation.figures import COLOURS
+from driftnet.io.maps import new_figure
 
 CORRELATIONS = np.array([0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 LARGEST_RATIO = 1.6

@@ -11,6 +11,7 @@ from driftnet.dynamics.sphere import wrap
 from driftnet.evaluation.along_track import predict_along, summed_tracks
 from driftnet.evaluation.baselines import Predicted, run_from
 from driftnet.evaluation.results import TRUTH
+from driftnet.evaluation.trials import AlongTrack, FreeRunning, Trial, thinned
 from driftnet.models.points import PointModel
 
 
@@ -41,10 +42,25 @@ class Horizon:
         samples, afloat = self.samples, np.zeros(len(self.rows), np.int8)
         if not samples.sources:
             velocities = {TRUTH: samples.target} | {name: predict_along(m, samples) for name, m in models.items()}
-            return {name: Predicted(summed_tracks(samples, v, self.rows), afloat) for name, v in velocities.items()}
-        truth = samples.positions[self.rows]
+            return {
+                name: Predicted(summed_tracks(samples, v[self.rows], self.rows), afloat)
+                for name, v in velocities.items()
+            }
+        return {TRUTH: Predicted(self._observed(), afloat)} | {name: self._run(model) for name, model in models.items()}
+
+    def trial(self, most: int) -> Trial:
+        """Some of the segments, for ensembles."""
+        samples, some = self.samples, Horizon(self.samples, self.rows[thinned(len(self.rows), most)])
+        if not samples.sources:
+            return AlongTrack(samples, some.rows)
+        return FreeRunning(
+            list(samples.sources.values()), some._observed(), samples.starts[some.rows[:, 0]], samples.step
+        )
+
+    def _observed(self) -> np.ndarray:
+        truth = self.samples.positions[self.rows]
         truth[..., 0] = truth[:, :1, 0] + wrap(truth[..., 0] - truth[:, :1, 0])
-        return {TRUTH: Predicted(truth, afloat)} | {name: self._run(model) for name, model in models.items()}
+        return truth
 
     def _run(self, model: PointModel) -> Predicted:
         samples, first = self.samples, self.rows[:, 0]

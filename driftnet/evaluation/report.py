@@ -45,7 +45,8 @@ def _images(rows: Sequence[Row], caption: str) -> Iterator[tuple[str, str]]:
     """Each figure's title, and its PNG in base 64."""
     models = [row for row in rows if row.simulator == "model"]
     best = min(models, key=lambda row: row.scores().separation_km.mean())
-    folder, sources = best.runs[0][0], {}
+    folder = best.runs[0][0]
+    sources: dict[str, Source] = {}
     for row in models:
         if (row.runs[0][0] / SNAPSHOT).exists():
             snapshot = xr.load_dataset(row.runs[0][0] / SNAPSHOT)

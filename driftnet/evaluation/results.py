@@ -23,6 +23,7 @@ RESUME = "resume"
 METRICS = "metrics.json"
 TRACKS = "test_tracks.nc"
 SNAPSHOT = "snapshot.nc"
+BY_LEAD = "ensembles.csv"
 COEFFICIENTS = "coefficients.csv"
 TRUTH = "truth"
 

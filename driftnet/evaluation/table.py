@@ -65,7 +65,7 @@ def comparison_tables(comparison: Comparison, region: str) -> dict[str, pd.DataF
         comparison.caption(region): cells(scores, {**SCORES, "seeds": ("seeds", ".0f"), **STOPS}),
         f"Changes in {region}": changes,
         f"Errors of one step in {region}": cells(scores, ONE_STEP),
-        f"Ensembles in {region}": cells(scores, SPREAD),
+        f"Ensembles in {region}, at the last lead time": _ensembles(scores),
     }
     return {title: _filled(table) for title, table in tables.items() if table.size}
 
@@ -82,7 +82,7 @@ def print_results(results: Results, folder: Path) -> None:
     over = f", over {run['days'][0]:g} days" if "days" in run else ""
     columns = {**SCORES, "count": ("tracks", ",.0f"), **STOPS}
     print_table(f"Test scores of {run['experiment']}{over} ({results.caption})", cells(scores, columns))
-    print_table("Ensembles, at the last lead time", cells(scores, SPREAD))
+    print_table("Ensembles at the last lead time", _ensembles(scores))
     if "days" in run:
         horizons = {}
         for days in (f"{days:g}d" for days in run["days"]):
@@ -125,6 +125,10 @@ def latex(caption: str, text: pd.DataFrame) -> str:
     )
     # After a line break, a row that opens with a bracket would be read as an option.
     return table.replace("±", r"$\pm$").replace("Δ", r"$\Delta$").replace("²", "$^2$").replace("\n[", "\n{[}")
+
+
+def _ensembles(scores: pd.DataFrame) -> pd.DataFrame:
+    return cells(scores, SPREAD).rename({"advection": "advection + random walk"})
 
 
 def _formatted(values: pd.Series, form: str) -> pd.Series:

@@ -1,6 +1,7 @@
 """Scoring a model on the test part of a benchmark, beside its baselines."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,20 @@ from driftnet.data.benchmark import Benchmark
 from driftnet.data.source import variables_of
 from driftnet.data.split import Parts
 from driftnet.evaluation.baselines import Predicted, baselines, predict
-from driftnet.evaluation.figures import save, separation_by_lead, track_map
+from driftnet.evaluation.calibration import MOST_TRACKS, tuned_diffusivity
+from driftnet.evaluation.figures import separation_by_lead, track_map
 from driftnet.evaluation.results import SNAPSHOT, TRUTH, Results, gather_tracks, score_tracks, write_tracks
+from driftnet.evaluation.trials import MOST_SCORED_TRACKS, FreeRunning, with_ensembles
 from driftnet.io.atomic import written_whole
+from driftnet.io.maps import save
 from driftnet.models.base import VelocityModel, quantity_of
+from driftnet.models.weighted_sum import WeightedSum
+from driftnet.progress import note
 
 
-def evaluate_model(model: VelocityModel, parts: Parts[Benchmark], run: Mapping[str, Any], folder: Path) -> Results:
+def evaluate_model(
+    model: VelocityModel, parts: Parts[Benchmark], members: int, run: Mapping[str, Any], folder: Path
+) -> Results:
     """Write tracks, figures and, last of all, `metrics.json` to `folder`."""
     inputs = [quantity_of(predictor) for predictor in model.predictors]
     test = parts.test
@@ -27,6 +35,15 @@ def evaluate_model(model: VelocityModel, parts: Parts[Benchmark], run: Mapping[s
     about = {"inputs": inputs, "data": test.label, "synthetic": test.synthetic}
     results = score_tracks(tracks, {**run, **about})
     title = f"{run['experiment']}, test tracks\n{results.caption}"
+    if model.spread is not None:
+        note("Scoring ensembles")
+        trial, advection = FreeRunning.of(test, MOST_SCORED_TRACKS), WeightedSum(["ssc"])
+        leads = {"model": trial.scores(model, members)}
+        if parts.validation.count:
+            diffusivity = tuned_diffusivity(advection, FreeRunning.of(parts.validation, MOST_TRACKS))
+            leads["advection"] = trial.scores(advection, members, diffusivity)
+            results = replace(results, run={**results.run, "advection_diffusivity": diffusivity})
+        results = with_ensembles(results, leads, title, folder)
     write_tracks(tracks, results, folder)
     write_snapshot(test, inputs, folder)
     save(track_map(tracks, parts.test.sources["ssc"], title), folder / "tracks.png")

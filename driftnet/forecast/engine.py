@@ -40,6 +40,10 @@ class Run:
     step: float | None = None
     scheme: str = "rk4"
     diffusivity: float = 0.0
+    spread: bool = False
+    """Whether to add the model's learned random velocity."""
+    start_window: float = 0.0
+    """Each particle sets off at a random time within this many seconds of its release."""
     seed: int = 0
     device: str = "cpu"
 
@@ -138,10 +142,14 @@ def _drift_group(
     start = torch.from_numpy(np.stack([lon[layout] - meridian, lat[layout]], axis=1)).to(device)
     delay = (release - release.min()) / SECOND
 
-    follower = Follower(forcing, release, run.duration, meridian, run.diffusivity, device)
+    follower = Follower(
+        forcing, release, run.duration, meridian, device, run.diffusivity, generator if run.spread else None
+    )
     follower(AT_RELEASE, start)
     step = run.step or default_step(forcing, follower.top_speed, float(np.abs(lat).max()))
-    steps = list(replace(run.schedule, step=step, remember_every=forcing.model.remember_every))
+    spread = forcing.model.spread if run.spread else None
+    renewal = forcing.model.remember_every if spread is None else spread.interval
+    steps = list(replace(run.schedule, step=step, remember_every=renewal))
     result = integrate(
         follower,
         start,
@@ -150,6 +158,7 @@ def _drift_group(
         run.scheme,
         run.diffusivity,
         generator,
+        run.start_window * torch.rand(layout.shape, generator=generator, device=device) if run.start_window else None,
     )
 
     def particles(values: torch.Tensor) -> np.ndarray:

@@ -17,6 +17,7 @@ from driftnet.errors import InputError
 from driftnet.forecast.follower import Follower
 from driftnet.forecast.forcing import Forcing, sources_of
 from driftnet.models.base import VelocityModel
+from driftnet.progress import note
 
 MOST_BYTES = 200e9
 NODES_AT_ONCE = 4_000_000
@@ -29,6 +30,8 @@ def fused_current(
     if not model.linear:
         raise InputError(f"A {model.name} model is not linear, so no current stands for it. Export a linear one.")
     forcing = Forcing.of(model, sources_of(fields))
+    if lacking := [name for name in model.predictors if name not in forcing.sources]:
+        note(f"Without {', '.join(lacking)}, the best weights of the other products are used.")
     sources = list(forcing.sources.values())
     finest = min(sources, key=lambda source: np.prod(source.lattice.spacing))
     whole = extent.lattice(forcing.mask)
@@ -71,7 +74,7 @@ def fused_current(
         comment="The whole drift, wind included: add no windage or Stokes drift to it.",
         source=f"driftnet {__version__}",
         model=model.describe(),
-        fields="; ".join(source.label for source in sources),
+        fields=forcing.describe(),
     )
 
 
@@ -81,7 +84,7 @@ def _velocities(forcing: Forcing, lattice: Lattice, times: np.ndarray) -> np.nda
     lattice = lattice.near(forcing.centre or 0)
     nodes = np.stack(np.meshgrid(lattice.lon.nodes - lattice.centre, lattice.lat.nodes))
     position, seconds = torch.from_numpy(nodes).flatten(1)[None], (times - times[0]) / SECOND
-    follower = Follower(forcing, times[:1], seconds[-1], lattice.centre, 0.0, torch.device("cpu"))
+    follower = Follower(forcing, times[:1], seconds[-1], lattice.centre, torch.device("cpu"))
     frames = []
     for time in seconds.tolist():
         scene = follower(Step(time, time, remember=False, record=False), position)

@@ -15,6 +15,7 @@ from driftnet.dynamics.flow import Scene
 from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
 from driftnet.forecast.forcing import Forcing
+from driftnet.models.spread import Perturbed
 
 LEG_FRAMES = 48
 LONGEST_LEG_S = 10 * 86400.0
@@ -37,7 +38,8 @@ def widen(box: Box, metres: float) -> Box:
 class Follower:
     """Gives the integrator a scene for each step. Memory follows the particles' spread, not the record's length.
 
-    Longitudes in the scenes count from `meridian`, and times from the first release.
+    Longitudes in the scenes count from `meridian`, and times from the first release. With a generator
+    to `spread_by`, they carry the model's random velocity.
     """
 
     def __init__(
@@ -46,11 +48,13 @@ class Follower:
         release: np.ndarray,
         duration: float,
         meridian: float,
-        diffusivity: float,
         device: torch.device,
+        diffusivity: float = 0.0,
+        spread_by: torch.Generator | None = None,
     ) -> None:
         self.forcing, self.duration, self.meridian, self.device = forcing, duration, meridian, device
         self.diffusivity, self.domain = diffusivity, forcing.domain
+        self.spread_by = spread_by
         self.release = np.unique(release)
         self.leg = leg_seconds(forcing, duration)
         self.scene: Scene | None = None
@@ -93,7 +97,10 @@ class Follower:
                 fields[predictor] = replace(fields[predictor], spans=tuple(map(tuple, spans.tolist())))
         lattice = forcing.mask.lattice.near(self.box.centre).piece(self.box, halo=1)
         land, grid = forcing.mask.land(lattice, *span), to_grid([lattice], self.meridian)
-        return Scene(model.flow(fields), to_coast(land, grid, self.domain, self.meridian, self.device))
+        flow = model.flow(fields)
+        if self.spread_by is not None and model.spread is not None:
+            flow = Perturbed(flow, model.spread, self.spread_by)
+        return Scene(flow, to_coast(land, grid, self.domain, self.meridian, self.device))
 
     def _refuse_empty_frames(self, source: Source, span: tuple[np.datetime64, np.datetime64]) -> None:
         """A frame that is NaN everywhere is a gap in the record, which only shows once it is read."""

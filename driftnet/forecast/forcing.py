@@ -1,5 +1,6 @@
 """Matching the fields that a user gives to the predictors that a model needs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -20,11 +21,14 @@ EDGE_DEGREES = 1e-9
 
 
 def sources_of(fields: Any) -> list[Source]:
-    """Every quantity in one Dataset, a list of them or `{product: Dataset}`."""
+    """Every quantity in one Dataset, a list of them or of (product, Dataset), or `{product: Dataset}`."""
     if isinstance(fields, dict):
         named = list(fields.items())
     else:
-        named = [("", item) for item in (fields if isinstance(fields, list | tuple) else [fields])]
+        named = [
+            item if isinstance(item, tuple) else ("", item)
+            for item in (fields if isinstance(fields, list | tuple) else [fields])
+        ]
     opened = [(product, open_fields(item)) for product, item in named]
     sources = [Source(data, quantity, product) for product, data in opened for quantity in quantities_in(data)]
     if not sources:
@@ -32,13 +36,14 @@ def sources_of(fields: Any) -> list[Source]:
     return sources
 
 
-def physical_model(sources: Sequence[Source], windage: float) -> WeightedSum:
-    """Current + `windage` x wind. Without `ssc` the current is `geo`, or else the geostrophy of `ssh`."""
+def physical_model(sources: Sequence[Source], windage: float, stokes: float) -> WeightedSum:
+    """Current, wind and Stokes drift. Without `ssc` the current is `geo`, or else the geostrophy of `ssh`."""
     current = next((q for q in CURRENTS if any(source.quantity == q for source in sources)), None)
     if current is None:
         held = ", ".join(source.label for source in sources)
         raise InputError(f"The fields hold no current ({', '.join(CURRENTS)}), only {held}. Add a current.")
-    return WeightedSum([current, "wind"], [1.0, windage]) if windage else WeightedSum([current])
+    gains = {name: gain for name, gain in {current: 1.0, "wind": windage, "stokes": stokes}.items() if gain}
+    return WeightedSum(list(gains), list(gains.values()))
 
 
 def find_source(predictor: str, predictors: Sequence[str], sources: Sequence[Source]) -> Source | None:
@@ -58,7 +63,11 @@ def find_source(predictor: str, predictors: Sequence[str], sources: Sequence[Sou
         raise InputError(
             f"The run takes {' and '.join(wanted)}, and is given {len(same)} sources of {quantity}: "
             f"{'; '.join(source.label for source in same)}. "
-            + ("Give only one." if not product else f"Name them by product: fields={{{example}}}.")
+            + (
+                "Give only one."
+                if not product
+                else f"Name them by product: fields={{{example}}}, or --fields NAME=PATH."
+            )
         )
     return same[0] if sole and same else None
 
@@ -88,6 +97,10 @@ class Forcing:
             start, end = start[~covered], end[~covered]
         for source in self.sources.values():
             source.require(start, end)
+
+    def describe(self) -> str:
+        """For files that get passed on: each source's name and folder, but not the whole path."""
+        return "; ".join(re.sub(r"(?<= in ).*[/\\](?=[^/\\]+[/\\].)", "", each.label) for each in self.sources.values())
 
     @property
     def bounding(self) -> list[Source]:

@@ -6,6 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from driftnet.errors import InputError
+from driftnet.io.sources import is_zarr
+
+
+def refuse_overwrite(path: Path, overwrite: bool) -> None:
+    if path.is_dir() and not is_zarr(path):
+        raise InputError(f"{path} is a folder. Name a file.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
@@ -17,6 +27,8 @@ def written_whole(path: Path) -> Iterator[Path]:
     drafts = Path(tempfile.mkdtemp(prefix=f".{path.name}.", suffix=".partial", dir=path.parent))
     try:
         yield drafts / path.name
+        if path.is_dir():
+            path.replace(drafts / "replaced")
         (drafts / path.name).replace(path)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)

@@ -8,6 +8,7 @@ from torch import nn
 
 from driftnet.dynamics.field import Field
 from driftnet.dynamics.flow import Flow
+from driftnet.models.spread import Spread
 
 
 def quantity_of(predictor: str) -> str:
@@ -30,6 +31,10 @@ class VelocityModel(nn.Module, ABC):
     """Seconds between renewals of the flow's memory. A model with a memory cannot run backward."""
     lookahead: float = 0.0
     """Seconds of the fields that it reads ahead of the particle."""
+    shares_encoding: bool = True
+    """Whether a second particle in a window costs much less than the first."""
+    features: int = 0
+    """How many `Flow.features` its flow gives."""
     adapts: bool = False
     """Whether it makes do with any of its predictors, so that the others may be absent or run out."""
     linear: bool = False
@@ -39,6 +44,7 @@ class VelocityModel(nn.Module, ABC):
         super().__init__()
         self.predictors = list(predictors)
         """The fields that it needs, as `product.quantity` or `quantity`."""
+        self.spread: Spread | None = None
         self.provenance: dict[str, Any] = {}
         """What it was trained on, as plain values."""
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 import torch
-from torch import nn
+from jaxtyping import Float
+from torch import Tensor, nn
 
 from driftnet.dynamics.field import Field, Grid
 from driftnet.dynamics.flow import Flow, Memory
@@ -13,8 +14,8 @@ from driftnet.models import encoder
 from driftnet.models.gridded import GriddedModel
 from driftnet.models.weighted_sum import Sum
 
-# Without gradients, this many nodes are encoded at once: it bounds memory and stays in cache.
-NODES_AT_ONCE = 400_000
+# Nodes encoded at once: few enough to stay in a CPU's cache, and enough to fill a GPU.
+NODES_AT_ONCE = (90_000, 8_000_000)
 # The decoder's adjustments stay within this share of the local velocity and of the typical speed.
 MOST_ADJUSTMENT = 0.5
 
@@ -42,6 +43,7 @@ class DriftNet(GriddedModel):
         super().__init__(predictors, spacing, remember_every, width=width, latents=latents, hidden=hidden)
         self.encoder = encoder.Encoder(len(predictors), width, latents)
         self.cell = nn.GRUCell(latents + 2, hidden)
+        self.features = latents + hidden + 1
         self.head = nn.Linear(hidden, 3)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
@@ -50,7 +52,7 @@ class DriftNet(GriddedModel):
         base = fields[self.predictors[0]]
         vectors = self.channels.vectors(fields)
         values, masks = self.channels(vectors)
-        count = len(values) if torch.is_grad_enabled() else max(NODES_AT_ONCE // values[0, 0].numel(), 1)
+        count = max(NODES_AT_ONCE[values.device.type != "cpu"] // values[0, 0].numel(), 1)
         parts = [self.encoder(*part) for part in zip(values.split(count), masks.split(count), strict=True)]
         correction, latent = (
             torch.cat(maps).to(values.dtype).contiguous().unflatten(0, base.values.shape[:2])
@@ -63,7 +65,7 @@ class DriftNet(GriddedModel):
 
 
 class Decoder(Sum):
-    """A particle's memory is its gain, its two offsets, and then the recurrent cell's state."""
+    """A particle's memory is its gain, its two offsets, the recurrent cell's state, and what that last read."""
 
     def __init__(self, model: DriftNet, velocity: Field, latent: Field) -> None:
         super().__init__([velocity])
@@ -81,7 +83,13 @@ class Decoder(Sum):
         state = model.cell(seen.mT.flatten(0, 1), None if memory is None else memory[2])
         adjustment = MOST_ADJUSTMENT * torch.tanh(model.head(state))
         gain, offset = adjustment.unflatten(0, (len(position), -1)).mT.contiguous().split([1, 2], dim=1)
-        return 1 + gain, model.speed * offset, state
+        return 1 + gain, model.speed * offset, state, seen
+
+    def features(self, memory: Memory) -> Float[Tensor, "batch feature particle"]:
+        assert memory is not None
+        state, (latent, velocity) = memory[2], memory[3].tensor_split([-2], dim=1)
+        speed = torch.log(velocity.square().sum(dim=1, keepdim=True) + 0.1) / 2
+        return torch.cat([torch.tanh(latent), state.unflatten(0, (len(speed), -1)).mT, speed], dim=1)
 
     def top_speed(self) -> float:
         return (1 + MOST_ADJUSTMENT) * super().top_speed() + float(self.model.speed)

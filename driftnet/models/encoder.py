@@ -17,12 +17,15 @@ class Encoder(nn.Module):
 
     Products err most at eddy scale and least at the scale of weather, and the linear paths learn such a
     scale-by-scale blend in a few hundred steps. All outputs to velocity start at zero.
+
+    In training, the U-Net sees each batch turned by another quarter. Eddies look alike from every side, and a
+    year holds so few of them that it would otherwise learn them by heart.
     """
 
     def __init__(self, predictors: int, width: int, latents: int) -> None:
         super().__init__()
         values = 2 * predictors
-        self.local = nn.Conv2d(values, 2, 3, padding=1, bias=False)
+        self.local = nn.Parameter(torch.empty(2, values, 3, 3))
         self.broad = nn.Conv2d(values, 2, 1)
         self.down = nn.Conv2d(3 * predictors, width, 4, stride=2, padding=1)
         self.fine = nn.Conv2d(width, width, 3, padding=1)
@@ -33,9 +36,10 @@ class Encoder(nn.Module):
         self.merge = nn.Conv2d(width, width, 3, padding=1)
         self.correction = nn.Conv2d(width, 2 * 4, 1)
         self.latent = nn.Conv2d(width, latents, 1)
-        for layer in (self.local, self.broad, self.correction):
-            for parameter in layer.parameters():
-                nn.init.zeros_(parameter)
+        self.batches: Tensor
+        self.register_buffer("batches", torch.tensor(0))
+        for parameter in (self.local, *self.broad.parameters(), *self.correction.parameters()):
+            nn.init.zeros_(parameter)
 
     def forward(self, values: Maps, masks: Maps) -> tuple[Maps, Maps]:
         """The correction at full resolution, and latent maps at half of it, on blocks of 2 x 2 nodes."""
@@ -43,16 +47,40 @@ class Encoder(nn.Module):
         inputs = pad(torch.cat([values, masks], dim=1), (0, -width % STRIDE, 0, -height % STRIDE))
         inputs = inputs.contiguous(memory_format=torch.channels_last)
         averages = _broad_averages(inputs, values.shape[1])
+        turns = 0
+        if self.training:
+            turns = int(self.batches.add_(1)) % 4
+        turned = _turn(inputs, values.shape[1], turns), _turn(averages, values.shape[1], turns)
+        correction, latent = self._u_net(*turned)
+        smooth = _enlarge(self.broad(averages).contiguous(), STRIDE) + _turn(correction, 2, -turns)
+        return (self._local(inputs) + smooth)[..., :height, :width], _turn(latent, 0, -turns)
 
+    def _local(self, inputs: Maps) -> Maps:
+        """A 3 x 3 filter of the values, laid out for 2 x 2 nodes at once: CPUs are slow at two output channels."""
+        masks = inputs.shape[1] - self.local.shape[1]
+        shifted = [pad(self.local, (x, 1 - x, y, 1 - y, 0, masks)) for y in (0, 1) for x in (0, 1)]
+        return pixel_shuffle(
+            conv2d(inputs, torch.stack(shifted, dim=1).flatten(0, 1), stride=2, padding=1).contiguous(), 2
+        )
+
+    def _u_net(self, inputs: Maps, averages: Maps) -> tuple[Maps, Maps]:
         fine = silu(self.down(inputs))
         fine = fine + silu(self.fine(fine))
         coarse = silu(self.deeper(fine) + _enlarge(self.context(averages), 2))
         for layer in self.coarse:
             coarse = coarse + silu(layer(coarse))
         fine = silu(self.merge(fine + _enlarge(self.up(coarse), 2)))
+        return pixel_shuffle(self.correction(fine).contiguous(), 2), self.latent(fine)
 
-        smooth = _enlarge(self.broad(averages).contiguous(), STRIDE) + pixel_shuffle(self.correction(fine), 2)
-        return self.local(values) + smooth[..., :height, :width], self.latent(fine)
+
+def _turn(maps: Maps, vectors: int, turns: int) -> Maps:
+    """Quarter turns anticlockwise of the maps, and of the vectors that their first `vectors` channels hold."""
+    if not turns % 4:
+        return maps
+    cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[turns % 4]
+    east, north, rest = maps[:, 0:vectors:2], maps[:, 1:vectors:2], maps[:, vectors:]
+    turned = torch.stack([cos * east - sin * north, sin * east + cos * north], dim=2).flatten(1, 2)
+    return torch.cat([turned, rest], dim=1).rot90(turns, (3, 2)).contiguous(memory_format=torch.channels_last)
 
 
 def _enlarge(maps: Maps, factor: int) -> Maps:

@@ -16,8 +16,6 @@ class GriddedModel(VelocityModel):
     remember_every: float
     speed: Tensor
     """Typical of the training tracks (m/s)."""
-    shares_encoding = True
-    """Whether a second particle in a window costs much less than the first."""
 
     def __init__(
         self, predictors: Sequence[str], spacing: Sequence[float], remember_every: float, **sizes: int

@@ -36,17 +36,17 @@ class MLP(PointModel):
         self.register_buffer("mean", torch.zeros(features + 2))
         self.register_buffer("deviation", torch.ones(features + 2))
 
-    def features(self, inputs: Inputs, position: Pairs, drifter_type: str | None) -> Features:
-        columns = [inputs]
+    def columns(self, inputs: Inputs, position: Pairs, drifter_type: str | None) -> Features:
+        parts = [inputs]
         if self.meridian is not None:
-            columns.append(torch.stack([wrap(position[:, 0] - self.meridian), position[:, 1]], dim=1))
+            parts.append(torch.stack([wrap(position[:, 0] - self.meridian), position[:, 1]], dim=1))
         if self.types:
             # An unknown type is the training drifters' mixture.
             kind = self.mean[-2 - len(self.types) : -2]
             if drifter_type in self.types:
                 kind = torch.eye(len(self.types)).to(kind)[self.types.index(drifter_type)]
-            columns.append(kind[:, None].expand(len(inputs), -1, inputs.shape[2]))
-        return torch.cat([column.to(self.mean.dtype) for column in columns], dim=1).mT.flatten(0, 1)
+            parts.append(kind[:, None].expand(len(inputs), -1, inputs.shape[2]))
+        return torch.cat([column.to(self.mean.dtype) for column in parts], dim=1).mT.flatten(0, 1)
 
     def normalise(self, features: Features, target: Float[Tensor, "sample 2"]) -> None:
         deviation, mean = torch.std_mean(torch.cat([features, target], dim=1), dim=0)
@@ -61,12 +61,12 @@ class MLP(PointModel):
         )
 
     def velocity(self, inputs: Inputs, position: Pairs, drifter_type: str | None, known: Known | None = None) -> Pairs:
-        return self(self.features(inputs, position, drifter_type)).unflatten(0, (len(inputs), -1)).mT.to(inputs.dtype)
+        return self(self.columns(inputs, position, drifter_type)).unflatten(0, (len(inputs), -1)).mT.to(inputs.dtype)
 
     def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
         deviation = self.deviation.cpu()
         extreme = (speeds / deviation[: 2 * len(speeds) : 2]).max()
-        return float(max(extreme, 5) * deviation[-2:].max() + self.mean[-2:].norm())
+        return float(extreme.clamp(min=5) * deviation[-2:].max() + self.mean[-2:].cpu().norm())
 
     def settings(self) -> dict[str, Any]:
         sizes = {"width": self.width, "depth": self.depth}

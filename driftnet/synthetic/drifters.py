@@ -13,6 +13,7 @@ from driftnet.data.times import DAY, SECOND
 from driftnet.dynamics.field import Field
 from driftnet.dynamics.flow import Flow, Memory
 from driftnet.dynamics.geostrophy import ROTATION
+from driftnet.dynamics.noise import renewed
 from driftnet.dynamics.sampler import Sample, Time
 from driftnet.dynamics.sphere import Pairs
 from driftnet.forecast.engine import Run, drift
@@ -48,8 +49,7 @@ class Restless(Flow):
         motions = []
         for i, ((speed, lasts), turn) in enumerate(zip((INERTIAL, UNRESOLVED), turns, strict=True)):
             fresh = speed * torch.randn(coriolis.shape, dtype=torch.complex64, generator=self.generator)
-            kept = math.exp(-HOUR_S / lasts)
-            motions.append(fresh if memory is None else kept * turn * memory[i] + math.sqrt(1 - kept**2) * fresh)
+            motions.append(renewed(None if memory is None else memory[i], math.exp(-HOUR_S / lasts) * turn, fresh))
         return tuple(motions)
 
     def top_speed(self) -> float:
@@ -85,7 +85,7 @@ def spotters(sources: Sequence[Source], gains: Sequence[float], afloat: int, rng
     """Surface buoys that move with a mix of `sources` and report off the hour. Some are deployed in threes."""
     longest = _at_most(LONGEST_DAYS["attached"], sources[0])
     starts = _deployments(sources[0], afloat, longest + DAY, rng)
-    starts["time"] += rng.integers(0, HOUR_S, len(starts)) * SECOND
+    starts["time"] += rng.integers(0, 3600, len(starts)) * SECOND
     grouped = np.arange(len(starts) // 3)
     starts.iloc[grouped] = starts.iloc[grouped // 3 * 3].to_numpy()
     return _as_reported(_voyages(sources, gains, starts, longest, rng), rng)

@@ -16,6 +16,7 @@ from driftnet.models.driftnet import DriftNet
 from driftnet.models.gridded import GriddedModel
 from driftnet.models.mlp import MLP
 from driftnet.models.regression import Regression
+from driftnet.models.spread import Spread
 from driftnet.models.weighted_sum import WeightedSum
 
 CHECKPOINT_FORMAT = 1
@@ -30,6 +31,7 @@ def save_model(model: VelocityModel, path: Path) -> None:
         "driftnet_version": __version__,
         "model": model.name,
         "settings": model.settings(),
+        "spread": model.spread and model.spread.settings(),
         "weights": {name: tensor.cpu() for name, tensor in model.state_dict().items()},
         "provenance": model.provenance,
     }
@@ -53,6 +55,7 @@ def load_model(checkpoint_path: str | os.PathLike[str]) -> VelocityModel:
     if content["driftnet_format"] != CHECKPOINT_FORMAT or content["model"] not in MODELS:
         raise InputError(f"{path} was written by driftnet {content.get('driftnet_version')}. Upgrade to open it.")
     model = MODELS[content["model"]](**content["settings"])
+    model.spread = content["spread"] and Spread(**content["spread"])
     model.load_state_dict(content["weights"])
     model.provenance = content["provenance"]
     return model.eval()

@@ -92,7 +92,7 @@ def squared_error(model: MLP, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]
 class Rows(Dataset):
     def __init__(self, model: MLP, samples: Samples) -> None:
         rows, inputs, position, types = zip(*by_type(model, samples), strict=True)
-        self.features = torch.cat([model.features(*each) for each in zip(inputs, position, types, strict=True)])
+        self.features = torch.cat([model.columns(*each) for each in zip(inputs, position, types, strict=True)])
         self.target = torch.from_numpy(samples.target[np.concatenate(rows)]).float()
 
     def __len__(self) -> int:

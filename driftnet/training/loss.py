@@ -1,31 +1,35 @@
-"""The roll-out of a batch of windows, and the loss of its tracks."""
+"""The loss of tracks."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from driftnet.data.windows import Batch
-from driftnet.dynamics.coast import Coast
-from driftnet.dynamics.flow import Scene
-from driftnet.dynamics.integrator import integrate
-from driftnet.dynamics.schedule import Schedule
-from driftnet.dynamics.sphere import METRES_PER_DEGREE, Tracks, distance_km, path_km
+from driftnet.dynamics.flow import Flow
+from driftnet.dynamics.sphere import METRES_PER_DEGREE, distance_km, path_km, velocities
 from driftnet.models.base import VelocityModel
 from driftnet.training.module import Scores
+from driftnet.training.roll_out import roll_out
 
 # The index of a track that hardly moves would swamp a batch, so this share of a typical path is added to each.
 LEAST_PATH = 0.05
+# Over days, a roll-out's gradient is mostly chaos. The error of velocity along the true track steadies it.
+ALONG_TRACK_WEIGHT = 2.0
 
 
-def roll_out(model: VelocityModel, batch: Batch, step: float, scheme: str) -> Tracks:
-    grid = next(iter(batch.fields.values())).grid
-    scene = Scene(model.flow(batch.fields), Coast(batch.land, grid))
-    schedule = Schedule(batch.interval * (batch.tracks.shape[2] - 1), step, batch.interval, model.remember_every)
-    # Mixed precision ends with the encoder: half precision would lose a slow particle's whole step.
-    with torch.autocast(batch.tracks.device.type, enabled=False):
-        return integrate(lambda *_: scene, batch.tracks[:, :, 0].mT.contiguous(), schedule, scheme=scheme).positions
+def along_track_error(flow: Flow, batch: Batch) -> Float[Tensor, ""]:
+    """The mean error (m/s) of the flow's velocity at the middle of each true leg that moves."""
+    places, memory, predicted = batch.tracks.permute(2, 0, 3, 1).contiguous(), None, []
+    with torch.autocast(places.device.type, enabled=False):
+        for leg, (start, end) in enumerate(pairwise(places)):
+            memory = flow.remember(leg * batch.interval, start, memory)
+            predicted.append(flow.velocity((leg + 0.5) * batch.interval, (start + end) / 2, memory).values)
+    truth = velocities(batch.tracks, batch.interval)
+    errors = (torch.stack(predicted).permute(1, 3, 0, 2) - truth)[batch.observed[:, :, 1:] & truth.any(dim=3)]
+    return errors.norm(dim=1).sum() / max(len(errors), 1)
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,12 @@ class TrackObjective:
     def __call__(self, model: VelocityModel, batch: Batch) -> Scores:
         real = batch.observed[:, :, 0]
         truth, observed = batch.tracks[real], batch.observed[real]
-        separation = distance_km(roll_out(model, batch, self.step, self.scheme)[real], truth) * observed
+        flow = model.flow(batch.fields)
+        predicted = roll_out(flow, batch, self.step, self.scheme, model.remember_every)
+        separation = distance_km(predicted[real], truth) * observed
         loss = self.loss(separation, path_km(truth) * observed, observed, self.speed * batch.interval / 1e3)
+        if model.training and not self.published:
+            loss = loss + ALONG_TRACK_WEIGHT * along_track_error(flow, batch) / self.speed
         return {"loss": loss, "separation_km": separation[observed[:, -1], -1].detach()}
 
     def loss(

@@ -1,0 +1,40 @@
+"""`driftnet export`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import dask
+
+from driftnet.cli.inputs import open_products
+from driftnet.cli.predict import numbers
+from driftnet.data.align import Extent
+from driftnet.data.times import as_times
+from driftnet.forecast.export import fused_current
+from driftnet.forecast.simulate import for_type
+from driftnet.io.atomic import refuse_overwrite, written_whole
+from driftnet.progress import note
+from driftnet.training.checkpoint import load_model
+
+
+def export(
+    checkpoint: Path,
+    fields: Sequence[str],
+    for_fields: Mapping[str, Any],
+    out: Path,
+    overwrite: bool,
+    box: str | None,
+    period: tuple[str | None, str | None],
+    step: str | None,
+    drifter_type: str | None,
+) -> None:
+    refuse_overwrite(out, overwrite)
+    model = load_model(checkpoint)
+    extent = Extent(None if box is None else numbers(box, "--box", "WEST,EAST,SOUTH,NORTH"))
+    start, end = (None if time is None else as_times(time, "--start or --end")[0] for time in period)
+    model = model if drifter_type is None else for_type(model, drifter_type)
+    current = fused_current(model, open_products(fields, for_fields), extent, start, end, step)
+    note(f"Writing {current.sizes['time']:,} frames ({current.nbytes / 1e6:,.0f} MB) of {current.attrs['fields']}")
+    # Torch has its own threads, and the NetCDF library wants one reader or writer at a time.
+    with written_whole(out) as draft, dask.config.set(scheduler="synchronous"):
+        current.to_netcdf(draft)

@@ -1,0 +1,53 @@
+"""Opening the fields that a command line names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from driftnet.errors import InputError
+from driftnet.io.fields import open_fields
+from driftnet.io.kinds import SUFFIXES
+from driftnet.io.sources import Paths, find_files
+from driftnet.io.tracks import holds_tracks
+
+
+def series_in(paths: Paths) -> list[list[Path]]:
+    """Files whose paths differ only in their digits are one record, as a product's days or months are."""
+    series = defaultdict(list)
+    for file in find_files(paths, SUFFIXES):
+        series[re.sub(r"\d+", "0", file.name), *(part for part in file.parent.parts if not part.isdigit())].append(file)
+    return list(series.values())
+
+
+def open_products(arguments: Sequence[str], options: Mapping[str, Any]) -> list[tuple[str, xr.Dataset]]:
+    """(product, fields) for each `PATH` or `NAME=PATH`. A path may hold several products, such as currents and wind.
+
+    Each option applies to the products that it fits: `--variable ssc_u=x` is not asked of the wind's files.
+    """
+    products, misfits = [], []
+    for argument in arguments:
+        named = None if Path(argument).exists() else re.fullmatch(r"(\w+)=(.+)", argument)
+        product, path = named.groups() if named else ("", argument)
+        try:
+            products += [(product, fields) for fields in _records(path, options)]
+        except InputError as error:
+            misfits.append(error)
+            if len(misfits) == len(arguments) or not (options["variables"] or options["units"] or options["time"]):
+                raise misfits[0] from None
+            plain = {**options, "variables": None, "units": None, "time": None}
+            products += [(product, fields) for fields in _records(path, plain)]
+    return products
+
+
+def _records(path: str, options: Mapping[str, Any]) -> list[xr.Dataset]:
+    try:
+        return [open_fields(path, **options)]
+    except InputError:
+        series = [files for files in series_in(path) if not holds_tracks(files[0])]
+        if len(series) < 2:
+            raise
+    return [open_fields(files, **options) for files in series]

@@ -1,0 +1,121 @@
+"""Observed tracks with a way to forecast them, on which a spread is calibrated or scored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from driftnet.data.benchmark import Benchmark
+from driftnet.data.samples import Samples
+from driftnet.data.source import Source
+from driftnet.dynamics.sphere import travelled, wrap
+from driftnet.evaluation.along_track import predict_along, summed_tracks
+from driftnet.evaluation.ensembles import HEADLINE, by_lead, ensemble_scores, reliability, scored_leads
+from driftnet.evaluation.results import BY_LEAD, Results
+from driftnet.forecast.engine import Run, drift
+from driftnet.forecast.forcing import Forcing
+from driftnet.io.atomic import written_whole
+from driftnet.io.maps import save
+from driftnet.models.base import VelocityModel
+from driftnet.models.points import PointModel
+from driftnet.models.spread import Spread
+
+# Ensembles are scored in their hundred thousands, and a random velocity dwarfs the error of so long a step.
+ENSEMBLE_STEP_S = 3 * 3600.0
+MOST_SCORED_TRACKS = 3000
+
+
+def thinned(count: int, most: int) -> np.ndarray:
+    return np.unique(np.linspace(0, count - 1, min(count, most)).astype(int))
+
+
+class Trial(ABC):
+    observed: Float[np.ndarray, "track obs 2"]
+    lead_hours: np.ndarray
+
+    @abstractmethod
+    def members(
+        self, model: VelocityModel, count: int, diffusivity: float = 0.0
+    ) -> Float[np.ndarray, "track member obs 2"]:
+        """At the records of `observed`. One is the plain track; more take the model's spread or a diffusivity."""
+
+    def scores(self, model: VelocityModel, count: int, diffusivity: float = 0.0) -> pd.DataFrame:
+        return by_lead(ensemble_scores(self.members(model, count, diffusivity), self.observed, self.lead_hours))
+
+
+@dataclass
+class FreeRunning(Trial):
+    sources: Sequence[Source]
+    tracks: np.ndarray
+    starts: np.ndarray
+    interval: float
+
+    def __post_init__(self) -> None:
+        self.records = scored_leads(self.tracks.shape[1])
+        self.observed, self.lead_hours = self.tracks[:, self.records], self.records * self.interval / 3600
+
+    @classmethod
+    def of(cls, part: Benchmark, most: int) -> "FreeRunning":
+        part = part.subset(np.argsort(part.starts, kind="stable")[thinned(part.count, most)])
+        return cls(list(part.sources.values()), part.positions(), part.starts, part.interval)
+
+    def members(self, model: VelocityModel, count: int, diffusivity: float = 0.0) -> np.ndarray:
+        run = Run((self.tracks.shape[1] - 1) * self.interval, self.interval, ENSEMBLE_STEP_S, "midpoint")
+        run = replace(run, diffusivity=diffusivity, spread=count > 1 and not diffusivity)
+        lon, lat = self.tracks[:, 0].repeat(count, axis=0).T
+        outcome = drift(Forcing.of(model, self.sources), lon, lat, self.starts.repeat(count), run)
+        east = lon[:, None] + wrap(outcome.lon[:, self.records] - lon[:, None])
+        return np.stack([east, outcome.lat[:, self.records]], axis=-1).reshape(len(self.tracks), count, -1, 2)
+
+
+@dataclass
+class AlongTrack(Trial):
+    """Windows of samples, as (window, step) rows, with the predictors of the observed positions."""
+
+    samples: Samples
+    rows: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.records = scored_leads(self.rows.shape[1] + 1)
+        self.lead_hours = self.records * self.samples.step / 3600
+        self.observed = summed_tracks(self.samples, self.samples.target[self.rows], self.rows)[:, self.records]
+
+    def members(self, model: VelocityModel, count: int, diffusivity: float = 0.0) -> np.ndarray:
+        assert isinstance(model, PointModel)
+        spread, generator = model.spread if count > 1 else None, torch.Generator().manual_seed(0)
+        with torch.no_grad():
+            velocity = torch.from_numpy(predict_along(model, self.samples)[self.rows])
+            return self.perturbed(velocity, slice(None), spread, count, generator).numpy()
+
+    def perturbed(
+        self,
+        velocity: Float[Tensor, "track step 2"],
+        tracks: np.ndarray | slice,
+        spread: Spread | None,
+        count: int,
+        generator: torch.Generator,
+    ) -> Float[Tensor, "track member obs 2"]:
+        """Differentiable in the spread."""
+        velocity, state, noise = velocity[:, None], None, []
+        if spread is not None:
+            for _ in range(self.rows.shape[1]):
+                random, state = spread.draw(torch.empty(len(velocity), 2, count), state, generator)
+                noise.append(random.mT)
+            velocity = velocity + torch.stack(noise, dim=2)
+        start = torch.from_numpy(self.samples.positions[self.rows[tracks, 0]])[:, None, None]
+        return travelled(start, velocity, self.samples.step)[:, :, self.records]
+
+
+def with_ensembles(results: Results, leads: dict[str, pd.DataFrame], title: str, folder: Path) -> Results:
+    """Write each simulator's scores by lead time and their figure, and add those of the last to the results."""
+    with written_whole(folder / BY_LEAD) as draft:
+        pd.concat(leads, names=["simulator"]).to_csv(draft)
+    save(reliability(leads, title), folder / "reliability.png")
+    last = {name: scores[list(HEADLINE)].iloc[-1].to_dict() for name, scores in leads.items()}
+    return replace(results, test={name: {**scores, **last.get(name, {})} for name, scores in results.test.items()})

@@ -1,0 +1,42 @@
+"""Every position of a forecast: as a CF trajectory file, or a CSV with a row for each."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from driftnet.dynamics.coast import Status
+from driftnet.forecast.outputs.content import Forecast
+from driftnet.io.text import as_text
+
+ROWS_AT_ONCE = 500_000
+
+
+def write_netcdf(forecast: Forecast, path: Path) -> None:
+    forecast.result.to_netcdf(path)
+
+
+def write_zarr(forecast: Forecast, path: Path) -> None:
+    forecast.result.to_zarr(path, consolidated=False)
+
+
+def write_csv(forecast: Forecast, path: Path) -> None:
+    """`status` is that at each time. The first row's last columns say what made the file."""
+    result, records = forecast.result, forecast.result.sizes["obs"]
+    names, count = np.array([status.name.lower() for status in Status]), max(ROWS_AT_ONCE // records, 1)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for first in range(0, result.sizes["trajectory"], count):
+            part = result.isel(trajectory=slice(first, first + count))
+            stopped = abs(part.time - part.time[:, 0]) >= abs(part.stop_time - part.time[:, 0])
+            table = pd.DataFrame(
+                {
+                    "id": np.repeat([as_text(name) for name in part.id.to_numpy()], records),
+                    "member": part.member.to_numpy().repeat(records),
+                    "time": np.datetime_as_string(part.time.to_numpy().ravel(), "s", "UTC"),
+                    "lon": part.lon.to_numpy().ravel().round(6),
+                    "lat": part.lat.to_numpy().ravel().round(6),
+                    "status": names[(stopped * part.status).to_numpy().ravel()],
+                }
+            )
+            record = pd.DataFrame([forecast.record]).map(as_text)
+            table.join(record.head(0 if first else 1)).to_csv(file, header=first == 0, index=False, lineterminator="\n")

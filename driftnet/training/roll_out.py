@@ -1,0 +1,18 @@
+"""A batch of windows through the integrator."""
+
+import torch
+
+from driftnet.data.windows import Batch
+from driftnet.dynamics.coast import Coast
+from driftnet.dynamics.flow import Flow, Scene
+from driftnet.dynamics.integrator import integrate
+from driftnet.dynamics.schedule import Schedule
+from driftnet.dynamics.sphere import Tracks
+
+
+def roll_out(flow: Flow, batch: Batch, step: float, scheme: str, remember_every: float | None) -> Tracks:
+    scene = Scene(flow, Coast(batch.land, next(iter(batch.fields.values())).grid))
+    schedule = Schedule(batch.interval * (batch.tracks.shape[2] - 1), step, batch.interval, remember_every)
+    # Mixed precision ends with the encoder: half precision would lose a slow particle's whole step.
+    with torch.autocast(batch.tracks.device.type, enabled=False):
+        return integrate(lambda *_: scene, batch.tracks[:, :, 0].mT.contiguous(), schedule, scheme=scheme).positions
