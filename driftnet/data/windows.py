@@ -15,7 +15,7 @@ from driftnet.data.lattice import Box, Lattice
 from driftnet.data.tensors import to_field, to_grid
 from driftnet.data.times import SECOND
 from driftnet.dynamics.field import Field
-from driftnet.models.base import quantity_of
+from driftnet.models.base import VelocityModel, quantity_of
 
 
 @dataclass(frozen=True)
@@ -107,3 +107,8 @@ class Windows(Dataset):
         keep = room.holds(*tracks.T).all(axis=0) & (rest == 0) & (tracks[:, 0] != tracks[:, 1]).any(axis=1)
         keep[: len(group)] = True
         return tracks[keep], (obs < records)[keep]
+
+
+def windows_for(model: VelocityModel, part: Benchmark, joining: bool = False) -> Windows:
+    halo, shared = model.training_halo or model.halo, model.shares_encoding
+    return Windows(part, model.predictors, halo, joining and shared, alone=not shared)

@@ -25,6 +25,8 @@ class VelocityModel(nn.Module, ABC):
     """If set, all predictors must come on one grid of this spacing, and on the first one's clock."""
     halo: int = 1
     """Nodes around a particle that bear on its velocity."""
+    training_halo: int | None = None
+    """Fewer that do for a training window, whose cost is their square."""
     stride: int = 1
     """Pieces of a grid give the same velocities only if they start at multiples of this."""
     remember_every: float | None = None

@@ -29,6 +29,7 @@ class DriftNet(GriddedModel):
 
     name = "driftnet"
     halo = encoder.HALO
+    training_halo = encoder.TRAINING_HALO
     stride = encoder.STRIDE
 
     def __init__(

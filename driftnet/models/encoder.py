@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, interpolate, pad, pixel_shuffle, silu
 
 STRIDE = 8
-# No output depends on a node further away than this.
-HALO = 32
+# No velocity depends on a node further away than this, and hardly any on one beyond the second.
+HALO = 46
+TRAINING_HALO = 32
 
 Maps = Float[Tensor, "frame channel lat lon"]
 

@@ -8,7 +8,7 @@ import torch
 
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.split import Parts
-from driftnet.data.windows import Windows
+from driftnet.data.windows import windows_for
 from driftnet.dynamics.sphere import velocities
 from driftnet.models.convlstm import ConvLSTM
 from driftnet.models.gridded import GriddedModel
@@ -32,10 +32,6 @@ def new_network(train: Benchmark, inputs: Sequence[str], settings: Mapping[str, 
     speed = velocities(torch.from_numpy(windows.tracks), train.interval).norm(dim=-1).mean()
     model.normalise((windows.__getitems__([index]).fields for index in chosen), max(float(speed), 1e-3))
     return model
-
-
-def windows_for(model: GriddedModel, part: Benchmark, joining: bool = False) -> Windows:
-    return Windows(part, model.predictors, model.halo, joining and model.shares_encoding, not model.shares_encoding)
 
 
 def train_network(model: GriddedModel, parts: Parts[Benchmark], training: Training) -> None:

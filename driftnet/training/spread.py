@@ -12,7 +12,7 @@ from torch import Tensor
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.samples import Samples, joined
 from driftnet.data.split import Parts
-from driftnet.data.windows import Windows
+from driftnet.data.windows import windows_for
 from driftnet.dynamics.sphere import velocities
 from driftnet.errors import InputError
 from driftnet.evaluation.along_track import predict_along
@@ -48,9 +48,7 @@ class Spreading:
 
 def spread_on_segments(model: VelocityModel, parts: Parts[Benchmark], how: Spreading, seed: int) -> None:
     generator, rng, train = torch.Generator().manual_seed(seed), np.random.default_rng(seed), parts.train
-    windows = Windows(
-        train, model.predictors, model.halo, joining=model.shares_encoding, alone=not model.shares_encoding
-    )
+    windows = windows_for(model, train, joining=True)
     validation = FreeRunning.of(parts.validation, MOST_TRACKS)
     some = FreeRunning.of(train, TRAINING_TRACKS)
     errors = torch.from_numpy(np.stack([some.observed[:, 0], some.members(model, 1)[:, 0, 0]], axis=1))
