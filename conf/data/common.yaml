@@ -2,7 +2,7 @@
 duration: 9d
 interval: 6h
 period: null  # [first day, last day]; null for all there is.
-depth: 15.0  # Metres, for products that have such a level; others give their top one.
+depth: 0.0  # Metres, for products that have such a level; others give their top one.
 
 # B1: particles released in Parcels.
 particles: 7900

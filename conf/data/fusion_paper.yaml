@@ -10,5 +10,4 @@ defaults:
 
 name: download
 period: ["2021-03-01", "2022-03-31"]
-depth: 0.0
 extra: {}

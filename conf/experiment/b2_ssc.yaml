@@ -4,3 +4,5 @@ defaults:
   - override /data: download
 
 benchmark: b2
+data:
+  depth: 15.0  # The drogue's.

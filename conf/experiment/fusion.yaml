@@ -6,5 +6,4 @@ defaults:
 
 benchmark: fusion
 data:
-  depth: 0.0
   stand_in: {drifters: 22, seed: 0}

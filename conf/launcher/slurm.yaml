@@ -7,6 +7,7 @@ queued: true
 hydra:
   mode: MULTIRUN
   launcher:
+    name: driftnet
     nodes: ${oc.select:trainer.num_nodes,1}
     tasks_per_node: ${trainer.devices}  # Lightning needs a task for each device.
     cpus_per_task: 4

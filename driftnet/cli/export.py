@@ -33,7 +33,9 @@ def export(
     extent = Extent(None if box is None else numbers(box, "--box", "WEST,EAST,SOUTH,NORTH"))
     start, end = (None if time is None else as_times(time, "--start or --end")[0] for time in period)
     model = model if drifter_type is None else for_type(model, drifter_type)
-    current = fused_current(model, open_products(fields, for_fields), extent, start, end, step)
+    current = fused_current(
+        model, open_products(fields, for_fields, model.provenance.get("depth_m", 0.0)), extent, start, end, step
+    )
     note(f"Writing {current.sizes['time']:,} frames ({current.nbytes / 1e6:,.0f} MB) of {current.attrs['fields']}")
     # Torch has its own threads, and the NetCDF library wants one reader or writer at a time.
     with written_whole(out) as draft, dask.config.set(scheduler="synchronous"):

@@ -1,6 +1,7 @@
 """A run's folder: its config, and taking up a run that was killed."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -38,6 +39,8 @@ def running_in(folder: Path, config: Config) -> Iterator[None]:
             if config["trainer"].get("strategy") != "ddp":
                 _adopt_killed_run(folder, config)
         yield
+        if is_first_process(config):
+            shutil.rmtree(folder / RESUME, ignore_errors=True)
 
 
 def identity(config: Config) -> Config:

@@ -8,8 +8,8 @@ from typing import Any
 
 import xarray as xr
 
+from driftnet.data.files import Files
 from driftnet.errors import InputError
-from driftnet.io.fields import open_fields
 from driftnet.io.kinds import SUFFIXES
 from driftnet.io.sources import Paths, find_files
 from driftnet.io.tracks import holds_tracks
@@ -23,31 +23,35 @@ def series_in(paths: Paths) -> list[list[Path]]:
     return list(series.values())
 
 
-def open_products(arguments: Sequence[str], options: Mapping[str, Any]) -> list[tuple[str, xr.Dataset]]:
+def open_products(
+    arguments: Sequence[str], options: Mapping[str, Any], trained_at: float = 0.0
+) -> list[tuple[str, xr.Dataset]]:
     """(product, fields) for each `PATH` or `NAME=PATH`. A path may hold several products, such as currents and wind.
 
     Each option applies to the products that it fits: `--variable ssc_u=x` is not asked of the wind's files.
+    Unless a depth is given, currents are taken at the depth that a model was `trained_at`, where they have it.
     """
     products, misfits = [], []
     for argument in arguments:
         named = None if Path(argument).exists() else re.fullmatch(r"(\w+)=(.+)", argument)
         product, path = named.groups() if named else ("", argument)
         try:
-            products += [(product, fields) for fields in _records(path, options)]
+            products += [(product, fields) for fields in _records(path, options, trained_at)]
         except InputError as error:
             misfits.append(error)
             if len(misfits) == len(arguments) or not (options["variables"] or options["units"] or options["time"]):
                 raise misfits[0] from None
             plain = {**options, "variables": None, "units": None, "time": None}
-            products += [(product, fields) for fields in _records(path, plain)]
+            products += [(product, fields) for fields in _records(path, plain, trained_at)]
     return products
 
 
-def _records(path: str, options: Mapping[str, Any]) -> list[xr.Dataset]:
+def _records(path: str, options: Mapping[str, Any], trained_at: float) -> list[xr.Dataset]:
+    given = {key: value for key, value in options.items() if value is not None}
     try:
-        return [open_fields(path, **options)]
+        return [Files(path, given, depth=trained_at).fields]
     except InputError:
         series = [files for files in series_in(path) if not holds_tracks(files[0])]
         if len(series) < 2:
             raise
-    return [open_fields(files, **options) for files in series]
+    return [Files(files, given, depth=trained_at).fields for files in series]

@@ -70,7 +70,7 @@ def predict(
         )
         run["diffusivity"] = USUAL_DIFFUSIVITY
 
-    products = open_products(fields, for_fields)
+    products = open_products(fields, for_fields, model.provenance.get("depth_m", 0.0) if model else 0.0)
     forcing = forcing_for(products, model, run["windage"], run["stokes"])
     used = {source.quantity for source in forcing.sources.values()}
     for quantity, flag in {"wind": "--windage 0.03", "stokes": "--stokes 1"}.items():

@@ -80,5 +80,5 @@ def _files(config: Config) -> dict[str, Files]:
             f"{config['name']} needs data.drifters=PATH and +data.products.NAME=PATH for each product. "
             "Or give data=table data.path=FILE, or try it on synthetic data with data=twin."
         )
-    products = {name: Files.of(files, product=name) for name, files in data["products"].items()}
+    products = {name: Files.of(files, product=name, depth=data["depth"]) for name, files in data["products"].items()}
     return products | {"drifters": given_files(config, "drifters", "the drifters' tracks")}

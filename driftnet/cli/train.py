@@ -142,6 +142,9 @@ def _keep(model: VelocityModel, about: Config, seen: Benchmark | Samples, places
     model.provenance = about | {
         "data": seen.label,
         "synthetic": seen.synthetic,
+        "depth_m": max(
+            (source.depth_m or 0.0 for source in seen.sources.values() if source.quantity == "ssc"), default=0.0
+        ),
         "period": [spell(seen.starts.min()), spell(seen.starts.max())],
         "box": list(Box.around(wrap(lon, mean_longitude(lon)), lat)),
     }

@@ -137,4 +137,7 @@ def _resampled(source: Source, quantity: str, lattice: Lattice, times: np.ndarra
         read, name=f"align-{id(read)}", chunks=chunks, new_axis=[1, 2, 3], meta=np.empty((0,) * 4, np.float32)
     )
     coords = {"time": times, "lat": lattice.lat.nodes, "lon": lattice.lon.nodes}
-    return xr.Dataset(as_variables(quantity, values), coords, {"source": source.label})
+    resampled = xr.Dataset(as_variables(quantity, values), coords, {"source": source.label})
+    for variable in resampled.values() if source.depth_m is not None else ():
+        variable.attrs["depth"] = f"{source.depth_m:g} m"
+    return resampled

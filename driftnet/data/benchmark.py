@@ -40,7 +40,9 @@ class Benchmark:
     ) -> "Benchmark":
         opened = [store.open() for store in stores.values()]
         present = np.all([each.present for each in opened], axis=0)
-        fields = xr.merge([each.drop_vars("present") for each in opened], join="override", combine_attrs="drop")
+        fields = xr.merge(
+            [each.drop_vars("present") for each in opened], join="override", combine_attrs="drop_conflicts"
+        )
         fields = fields.assign_coords(present=("time", present)).assign_attrs(source=label)
         if fields.nbytes < IN_MEMORY_BYTES:
             fields = fields.load()

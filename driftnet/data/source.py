@@ -1,5 +1,6 @@
 """One quantity of one product, read piece by piece onto any lattice and clock."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -35,6 +36,8 @@ class Source:
         self.quantity, self.product = quantity, product
         self.data = fields[variables_of(quantity)].reset_coords(drop=True)
         self.in_domain = fields.coords.get("in_domain")
+        level = re.fullmatch(r"([\d.]+) m", fields[variables_of(quantity)[0]].attrs.get("depth", ""))
+        self.depth_m = float(level[1]) if level else None
         self.label = f"{quantity} in {fields.attrs.get('source', product or 'the fields')}"
         self.lon, self.lat = fields.lon.to_numpy(), fields.lat.to_numpy()
         if min(len(self.lon), len(self.lat)) < 2:

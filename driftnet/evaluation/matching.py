@@ -37,15 +37,19 @@ def match(observed: Any, predicted: Any, duration: Any = None, by: str = "id") -
     if seen.empty or made.empty:
         raise InputError("There are no tracks to score.")
     horizon = None if duration is None else abs(as_interval(duration, "duration") / SECOND)
-    sign = -1 if "backward" in made and made.backward.all() else 1
+    sign = -1 if "backward" in made and made.backward.astype(str).str.lower().isin(["true", "1"]).all() else 1
     truths = {labels["id"]: fixes for labels, fixes in _tracks(seen, ["id"], sign)}
     guesses = _tracks(made, [key for key in ("id", "member") if key in made], sign)
     if by == "start":
         guesses = _named_by_start(guesses, truths)
 
+    # Our own results keep every record of a stopped track, so they end where the run did.
+    whole = "stop_time" in made or (
+        "status" in made and made.status.isin(["afloat", "beached"]).any() and "source" in made
+    )
     pairs = []
     for labels, guess in (each for each in guesses if each[0]["id"] in truths):
-        end = guess[0, 0] + horizon if horizon else guess[-1, 0] if "stop_time" in made else np.inf
+        end = guess[0, 0] + horizon if horizon else guess[-1, 0] if whole else np.inf
         truth = _scored_fixes(truths[labels["id"]], guess[:, 0], end)
         if len(truth) < 2:
             raise InputError(

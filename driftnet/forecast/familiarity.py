@@ -12,6 +12,7 @@ from driftnet.forecast.follower import widen
 from driftnet.forecast.forcing import Forcing
 
 FAR_M = 500e3
+FAR_DEPTH_M = 5.0
 # Fields are unfamiliar if they are this many times stronger or coarser, and a run if it is this much longer.
 FAR_FACTOR = 3.0
 MOST_POINTS = 500
@@ -42,6 +43,9 @@ def unfamiliar(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, time: np.ndar
             (lat * (box.south + box.north) < 0).any()
         )
         yield f"The run goes over {FAR_M / 1e3:.0f} km beyond the training region, {box}{flipped}."
+    depths = [source.depth_m or 0.0 for source in forcing.sources.values() if source.quantity == "ssc"]
+    if depths and abs(max(depths) - trained["depth_m"]) > FAR_DEPTH_M:
+        yield f"The model was trained on currents at {trained['depth_m']:g} m, and these are at {max(depths):g} m."
     if model.spacing:
         ratio = max(np.divide(forcing.base.lattice.spacing, model.spacing), key=lambda each: abs(np.log(each)))
         if not 1 / 2 < ratio < 2:

@@ -1,10 +1,12 @@
 """Benchmark B1: true tracks in E1 (L1), to be learned from E2's currents and E1's SSH and SST."""
 
 import multiprocessing
+import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import xarray as xr
@@ -91,13 +93,24 @@ def b1(
 def _segments(truth: Aligned, seen: Aligned, releases: Releases) -> xr.Dataset:
     """L1 and L2, from the same starts, each in a process of its own."""
     starts = _starts(truth, seen, releases)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
         second = pool.submit(_drift, seen, starts, releases, show=False)
         l1, l2 = _drift(truth, starts, releases, show=True), second.result()
     segments = xr.merge([l1, l2.rename({name: f"advection_{name}" for name in l2.data_vars})])
     segments["start"] = "trajectory", starts[2]
     segments["id"] = "trajectory", np.arange(releases.particles).astype(str).astype(object)
     return segments.assign_attrs(interval_s=releases.interval, source="synthetic tracks from Parcels")
+
+
+def _end_with_parent() -> None:
+    """A pool's worker would otherwise wait for ever if its parent is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _drift(field: Aligned, starts: tuple[np.ndarray, ...], releases: Releases, show: bool) -> xr.Dataset:

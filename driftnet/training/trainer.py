@@ -42,7 +42,7 @@ class Training:
             note(f"Resuming from {last}")
         data = DriftData(train, validation, self.fit.batch_size, self.fit.workers, self.seed)
         module = DriftModule(model, objective, self.fit)
-        trainer = new_trainer(self.trainer, logger=self.loggers, callbacks=[Report(), Resumable(last)])
+        trainer = new_trainer(self.trainer, logger=self.loggers, callbacks=[Resumable(last), Report()])
         try:
             trainer.fit(module, datamodule=data, ckpt_path=last if last.exists() else None, weights_only=True)
         except ProcessRaisedException as error:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from driftnet import open_fields, open_tracks
+from driftnet import load_model, open_fields, open_tracks
 from driftnet.cli.launch import CONF, job_configs
 from tests.oceans import eddies
 from tests.runs import QUICK, ROOT, scores
@@ -111,6 +111,7 @@ def test_b2_runs_on_stand_in_products_read_by_the_real_readers(command, data_roo
     assert {"leeway", "leeway_fitted", "geostrophic", "linear_complex"} < set(result)
     assert result["linear_complex"]["separation_km"] < 0.7 * result["advection"]["separation_km"]
 
+    assert load_model("run").provenance["depth_m"] == 15
     e2 = open_fields(next(data_root.glob("prepared/twin-*")) / "e2")
     glorys = open_fields(next(data_root.glob("prepared/synthetic-glorys12-*")), depth=15)
     assert glorys.time.equals(e2.time) and np.abs(glorys.ssc_u.values - e2.ssc_u.values).max() < 1e-3

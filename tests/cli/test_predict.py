@@ -7,7 +7,9 @@ import pytest
 import shapely
 import xarray as xr
 
-from driftnet import open_tracks, simulate
+from driftnet import open_tracks, score, simulate
+from driftnet.models.weighted_sum import WeightedSum
+from driftnet.training.checkpoint import save_model
 from tests.oceans import DEGREES_A_DAY, START, fields
 
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)>"
@@ -78,7 +80,8 @@ def test_the_slider_works_offline_and_ids_stay_text(command, ocean, browser, tmp
 
 def test_windage_stokes_drift_and_backtracking(command, ocean):
     there = ("--start=178,-1", "--time=2020-01-03", "--windage=0.02", "--stokes=1")
-    command("predict", "--fields=ocean.nc", *there, "--duration", "-24h", "--out=f.nc")
+    command("predict", "--fields=ocean.nc", *there, "--duration", "-24h", "--out=f.nc", "--out=f.csv")
+    assert score("f.nc", "f.csv")[["separation_km", "hours"]].values[0] == pytest.approx([0, 24], abs=1e-3)
     end = xr.load_dataset("f.nc").isel(trajectory=0, obs=-1)
     assert (end.lon, end.lat) == pytest.approx((178 - 1.1 * DEGREES_A_DAY, -1 - 0.1 * DEGREES_A_DAY), abs=1e-3)
 
@@ -144,3 +147,16 @@ def test_a_trained_models_spread_needs_no_tuning_and_strange_use_is_reported(com
     )
     assert all(words in said for words in ("synthetic", "other hemisphere", "times as strong", "90% region"))
     assert "diffuse" not in said and "hemisphere" in json.loads(Path("f.geojson").read_text())["driftnet"]["warnings"]
+
+
+def test_currents_are_taken_at_the_depth_that_the_model_was_trained_at(command):
+    levels = xr.concat([fields(ssc_u=1.0), fields(ssc_u=0.5)], "depth").rename(ssc_u="uo", ssc_v="vo")
+    levels = levels.assign_coords(depth=("depth", [0.5, 15], {"units": "m", "positive": "down"}))
+    levels.map(lambda variable: variable.assign_attrs(units="m/s")).to_netcdf("ocean.nc")
+    model = WeightedSum(["ssc"])
+    model.provenance = {"model": "leeway", "data": "buoys", "synthetic": False, "box": [-1, 1, -1, 1]}
+    model.provenance |= {"strengths": {}, "depth_m": 15.0}
+    save_model(model, Path("model.ckpt"))
+    run = (*RUN, "--start=0,0", f"--time={START}", "--model=model.ckpt")
+    assert "lon, lat 0.3885, 0.0000" in command(*run)
+    assert "trained on currents at 15 m, and these are at 0.5 m" in command(*run, "--depth=0")

@@ -1,6 +1,5 @@
 """Real processes: killed, distributed, and launched through submitit."""
 
-import os
 import signal
 import time
 
@@ -37,8 +36,8 @@ def test_a_killed_run_resumes_to_the_same_weights_in_the_same_wandb_run(tmp_path
     finish(start(*QUICK, "epochs=4", "hydra.run.dir=unbroken", **place))
     process = start(*job, **place)
     for line in process.stdout:
-        if line.startswith("Epoch 3/4") or (line.startswith("Epoch 2/4: validation") and not time.sleep(0.3)):
-            os.kill(process.pid, signal.SIGKILL)
+        if line.startswith("Epoch 2/4: validation"):
+            process.kill()
             break
     assert process.wait() == -signal.SIGKILL
 

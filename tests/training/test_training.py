@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 
@@ -80,9 +79,9 @@ def test_a_run_learns_repeats_itself_and_leaves_its_files(command, tmp_path):
     "extra", [["model=convlstm", "model.patch=12"], ["+trainer.precision=bf16-mixed"], ["model=mlp"]]
 )
 def test_other_models_and_precisions_train(command, extra):
-    command("train", *QUICK, *extra, "epochs=1", "hydra.run.dir=run")
+    command("train", "experiment=smoke", *extra, "epochs=1", "hydra.run.dir=run")
     result = scores("run")
-    assert np.isfinite(result["model"]["separation_km"])
+    assert 0.6 < result["model"]["coverage_90"] <= 1
     assert result["model"]["separation_km"] < 1.2 * result["advection"]["separation_km"]
 
 

@@ -38,5 +38,7 @@ def write_csv(forecast: Forecast, path: Path) -> None:
                     "status": names[(stopped * part.status).to_numpy().ravel()],
                 }
             )
+            if "backward" in part:
+                table["backward"] = True
             record = pd.DataFrame([forecast.record]).map(as_text)
             table.join(record.head(0 if first else 1)).to_csv(file, header=first == 0, index=False, lineterminator="\n")
