@@ -57,9 +57,9 @@ class Split:
         """Split by drifter, holding out lone ones. Where those are too few, the smallest companies go whole."""
         names, first, drifter = np.unique(drifters, return_index=True, return_inverse=True)
         sizes = np.bincount(company[first])
-        if len(sizes) < 3:
+        if len(sizes) < 3 or len(names) - sizes.max() < sum(self.shares[1:]) * len(names) / 2:
             raise InputError(
-                f"The {len(names)} drifters travel in only {len(sizes)} groups, too few to split. "
+                f"{sizes.max()} of the {len(names)} drifters travel together, which leaves too few to hold out. "
                 "Use split=time, or split.apart_km=0 to let companions test each other."
             )
         order = np.lexsort([np.random.default_rng(self.seed).random(len(sizes)), sizes])[:-1]

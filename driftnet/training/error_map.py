@@ -16,11 +16,11 @@ from driftnet.models.error_map import ErrorMap
 from driftnet.models.regression import Regression
 from driftnet.progress import note
 
-MOST_NODES = 25_000
+MOST_NODES = 6000
 FOLDS = 5
 # Candidates: how far the error is alike, as a share of the samples' spread, and the days of drift within that
 # distance at which the map takes half of their mean error.
-REACHES = (0.03, 0.06, 0.12, 0.25, 0.5)
+REACHES = (0.06, 0.12, 0.25, 0.5, 1.0)
 TRUST_DAYS = (1.0, 3.0, 10.0, 30.0, 100.0)
 BACKFITS = 4
 
@@ -42,7 +42,7 @@ class Mesh:
         spread_km = max(float(np.hypot(*km * [lon.std(), lat.std()])), 1.0)
         box = Box.around(lon, lat).widened(*spread_km / 4 / km)
         span = np.array([box.east - box.west, box.north - box.south])
-        cell_km = max(REACHES[0] * spread_km, float(np.sqrt(np.prod(span * km) / MOST_NODES)))
+        cell_km = max(REACHES[0] * spread_km / 2, float(np.sqrt(np.prod(span * km) / MOST_NODES)))
         size = np.ceil(span * km / cell_km).astype(int) + 1
         corner, share = np.divmod((np.column_stack([lon, lat]) - [box.west, box.south]) / span * (size - 1), 1)
         steps = np.array(list(product((0, 1), repeat=2)))[:, None]
@@ -75,15 +75,19 @@ def fit_with_map(model: Regression, samples: Samples) -> None:
 
 
 def _cross_validate(mesh: Mesh, error: np.ndarray, samples: Samples) -> tuple[float, float]:
-    folds = np.array_split(np.argsort(samples.starts, kind="stable"), FOLDS)
+    """Folds are blocks of time. A track stays whole in one, or the map would be rewarded for learning it by heart."""
+    began = samples.table.groupby("id").time.transform("min").to_numpy()
+    order = np.argsort(began if len(np.unique(began)) >= 4 * FOLDS else samples.starts, kind="stable")
+    folds = np.array_split(order, FOLDS)
     grams = [mesh.weights[rows].T @ mesh.weights[rows] for rows in folds]
     sums = [mesh.weights[rows].T @ error[rows] for rows in folds]
 
     def miss(choice: tuple[float, float]) -> float:
         whole, total = sum(grams) + mesh.prior(choice[0], choice[1] * 86400 / samples.step), sum(sums)
         maps = (_solver(whole - gram).solve(total - part) for gram, part in zip(grams, sums, strict=True))
-        misses = (error[rows] - mesh.weights[rows] @ nodes for rows, nodes in zip(folds, maps, strict=True))
-        return sum(float(np.hypot(*each.T).sum()) for each in misses)
+        return sum(
+            np.sum(nodes * (gram @ nodes - 2 * part)) for nodes, gram, part in zip(maps, grams, sums, strict=True)
+        )
 
     return min(product(REACHES, TRUST_DAYS), key=miss)
 
