@@ -1,8 +1,9 @@
 """Progress of long steps, on standard error."""
 
 from collections.abc import Generator, Iterable
+from contextlib import AbstractContextManager
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import track
@@ -29,3 +30,16 @@ def progress(items: Iterable[T], description: str, total: int) -> Generator[T, N
         if monotonic() - last > LOG_EVERY_S:
             note(f"{description}: {done}/{total}")
             last = monotonic()
+
+
+def dask_progress(description: str) -> AbstractContextManager:
+    """The same for each Dask computation within the block."""
+    from dask.callbacks import Callback
+
+    ticks: list[Generator[int, None, None]] = []
+
+    def begin(graph: Any, state: dict[str, Any]) -> None:
+        tasks = len(state["ready"]) + len(state["waiting"])
+        ticks.append(progress(range(tasks), description, tasks))
+
+    return Callback(start_state=begin, pretask=lambda *_: next(ticks[-1], None), finish=lambda *_: ticks.pop().close())

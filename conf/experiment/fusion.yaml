@@ -6,4 +6,4 @@ defaults:
 
 benchmark: fusion
 data:
-  stand_in: {drifters: 22, seed: 0}
+  stand_in: {drifters: 50, seed: 0}

@@ -13,4 +13,4 @@ inputs:
 split:
   shares: [0.86, 0.07, 0.07]  # The paper holds out 12 of 173; closed-form models fit on all the others.
 data:
-  stand_in: {drifters: 22, seed: 0}
+  stand_in: {drifters: 50, seed: 0}

@@ -1,17 +1,17 @@
 # @package _global_
-# The published DriftNet, in a size for CPUs.
+# The published DriftNet, in the size for CPUs that did best on validation tracks. convlstm_gpu has its patch.
 model:
   name: convlstm
-  patch: 48
-  dilation: 1  # Cells between the patch's nodes.
-  hidden: 8
+  patch: 12
+  dilation: 3  # Cells between the patch's nodes.
+  hidden: 16
   kernel: 3
   maps: 4  # Positions from each step of the recurrence.
 
-epochs: 10
+epochs: 20
 fit:
-  learning_rate: 0.01
+  learning_rate: 0.02
   betas: [0.5, 0.999]
-  batch_size: 32
+  batch_size: 16
   workers: 0
   scheme: midpoint

@@ -13,7 +13,7 @@ from driftnet.data.times import as_times
 from driftnet.forecast.export import fused_current
 from driftnet.forecast.simulate import for_type
 from driftnet.io.atomic import refuse_overwrite, written_whole
-from driftnet.progress import note
+from driftnet.progress import dask_progress, note
 from driftnet.training.checkpoint import load_model
 
 
@@ -38,5 +38,5 @@ def export(
     )
     note(f"Writing {current.sizes['time']:,} frames ({current.nbytes / 1e6:,.0f} MB) of {current.attrs['fields']}")
     # Torch has its own threads, and the NetCDF library wants one reader or writer at a time.
-    with written_whole(out) as draft, dask.config.set(scheduler="synchronous"):
+    with written_whole(out) as draft, dask.config.set(scheduler="synchronous"), dask_progress("Exporting, pieces"):
         current.to_netcdf(draft)

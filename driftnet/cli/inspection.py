@@ -50,10 +50,7 @@ def _shared(tracks: pd.DataFrame, fields: xr.Dataset) -> list[tuple[str, str]]:
     drogued, every = (shared_segments(Cutting(drogue=d).cut(near), source).sum() for d in ("attached", "any"))
     return [
         ("fixes", f"{len(covered):,} of {len(tracks):,}, from {covered.id.nunique():,} tracks"),
-        (
-            "segments",
-            f"{every:,} of 9 days from 12:00 UTC (data.drogue=any), {drogued:,} of them known to be drogued",
-        ),
+        ("segments", f"{every:,} of 9 days from 12:00 UTC (data.drogue=any), {drogued:,} of them known to be drogued"),
     ]
 
 

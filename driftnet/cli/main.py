@@ -42,9 +42,7 @@ def inspect(
     from driftnet.cli.inspection import inspect_files
 
     inspect_files(
-        files,
-        options.for_fields(depth, variable, units, time, stamp),
-        options.for_tracks(dayfirst, track_option),
+        files, options.for_fields(depth, variable, units, time, stamp), options.for_tracks(dayfirst, track_option)
     )
 
 

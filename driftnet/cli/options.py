@@ -23,11 +23,7 @@ TrackOption = Annotated[
 
 
 def for_fields(
-    depth: float | None,
-    variables: list[str] | None,
-    units: list[str] | None,
-    time: str | None,
-    stamp: str | None,
+    depth: float | None, variables: list[str] | None, units: list[str] | None, time: str | None, stamp: str | None
 ) -> dict[str, Any]:
     one_unit = units and len(units) == 1 and "=" not in units[0]
     return {

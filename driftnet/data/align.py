@@ -17,6 +17,7 @@ from driftnet.data.tensors import geostrophic_values
 from driftnet.data.times import DAY, SECOND, as_times, spell
 from driftnet.errors import InputError
 from driftnet.io.fetch.request import Box as RequestBox
+from driftnet.progress import dask_progress
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,9 @@ def aligned_to(base: Aligned, root: Path, files: Files, quantity: str) -> Aligne
 
 def stored(root: Path, name: str, recipe: Mapping[str, Any], fields: Callable[[], xr.Dataset]) -> Aligned:
     def build(store: Path) -> None:
-        write_group(store, "fields", fields())
+        lazy = fields()
+        with dask_progress(f"Writing {name}, pieces"):
+            write_group(store, "fields", lazy)
         written = open_group(store, "fields").chunk(FIELD_CHUNKS)
         present = written.notnull().any(["lat", "lon"]).to_dataarray().all("variable")
         write_group(store, "frames", present.to_dataset(name="present").compute())

@@ -33,10 +33,7 @@ class Cutting:
         return as_interval(self.max_gap, "data.max_gap")
 
     def cut(self, tracks: pd.DataFrame) -> xr.Dataset:
-        duration, every = (
-            as_interval(self.duration, "data.duration"),
-            as_interval(self.interval, "data.interval"),
-        )
+        duration, every = (as_interval(self.duration, "data.duration"), as_interval(self.interval, "data.interval"))
         segments = cut_segments(tracks, duration, every, drogue=self.drogue, max_gap=self.gap)
         return segments.assign_attrs(interval_s=every / SECOND)
 

@@ -17,7 +17,7 @@ def taylor_diagrams(parts: Mapping[str, Mapping[str, pd.DataFrame]], title: str)
     """A dot for each track and a cross for each model's mean. A perfect model lies on the star."""
     figure = new_figure((5.5 * len(parts), 6.4), title)
     for column, (part, models) in enumerate(parts.items(), start=1):
-        axes = figure.add_subplot(1, len(parts), column, projection="polar", thetamin=0, thetamax=90)
+        axes = figure.add_subplot(1, len(parts), column, projection="polar")
         angle, ratio = np.meshgrid(np.linspace(0, np.pi / 2, 60), np.linspace(0, LARGEST_RATIO, 60))
         error = np.sqrt(1 + ratio**2 - 2 * ratio * np.cos(angle))
         axes.clabel(axes.contour(angle, ratio, error, [0.25, 0.5, 0.75, 1], colors="0.6", linewidths=0.6), fontsize=7)
@@ -29,9 +29,10 @@ def taylor_diagrams(parts: Mapping[str, Mapping[str, pd.DataFrame]], title: str)
                 axes.plot(*mean, "X", color=colour, markeredgecolor="black", markersize=11, zorder=3, label=label)
         axes.plot(0, 1, "k*", markersize=14, clip_on=False)
         axes.set_xticks(np.arccos(CORRELATIONS), [f"{value:g}" for value in CORRELATIONS])
+        axes.set_thetalim(0, np.pi / 2)
         axes.set(ylim=(0, LARGEST_RATIO), title=f"{part}: correlation (angle) by track")
         axes.text(0.5, -0.09, "Standard deviation over the observed one", ha="center", transform=axes.transAxes)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 

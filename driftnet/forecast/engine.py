@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ GROUP_VALUES = {"linear": 40e6, "gridded": 12e6}
 GROUP_OVERHEAD_VALUES = 4e6
 # Below this, a second thread costs more than it brings.
 THREAD_PARTICLES = 1000
+MOST_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,25 @@ class Run:
         return Schedule(self.duration, self.step or math.inf, self.output_step)
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Starts(NamedTuple):
+    lon: np.ndarray
+    lat: np.ndarray
+    release: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Starts":
+        return Starts(self.lon[rows], self.lat[rows], self.release[rows])
+
+
+class Outcome(NamedTuple):
+    """A row for each particle."""
+
     lon: np.ndarray
     lat: np.ndarray
     status: np.ndarray
     stopped_after: np.ndarray
-    inputs_used: np.ndarray | None
-    steps: set[float]
+    step: np.ndarray
+    inputs_used: np.ndarray
+    """At each record for a model that adapts; otherwise it has no columns."""
 
 
 def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarray, run: Run) -> Outcome:
@@ -71,42 +84,31 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
     start, end = np.sort([release, release + round(run.duration * 1e9) * np.timedelta64(1, "ns")], axis=0)
     forcing.require(start, end)
     # On a global grid the seam goes where the particles are not.
-    centre = forcing.centre
-    lon = wrap(lon, mean_longitude(lon) if centre is None else centre)
+    starts = Starts(wrap(lon, mean_longitude(lon) if forcing.centre is None else forcing.centre), lat, release)
 
-    shape = len(lon), len(run.schedule.records())
-    status, used = np.full(len(lon), Status.LEFT_DOMAIN, np.int8), np.zeros(shape, np.int16)
+    count, records = len(lon), len(run.schedule.records())
+    # Particles that start outside keep these values.
     outcome = Outcome(
-        np.empty(shape), np.empty(shape), status, np.zeros(len(lon)), used if forcing.model.adapts else None, set()
+        wrap(lon)[:, None].repeat(records, axis=1),
+        lat[:, None].repeat(records, axis=1),
+        np.full(count, Status.LEFT_DOMAIN, np.int8),
+        np.zeros(count),
+        np.full(count, run.output_step),
+        np.zeros((count, records if forcing.model.adapts else 0), np.int16),
     )
-    inside = forcing.domain.holds(lon, lat)
-    outcome.lon[~inside], outcome.lat[~inside] = wrap(lon[~inside, None]), lat[~inside, None]
-    groups = list(_groups(forcing, np.flatnonzero(inside), lon, lat, release, run)) if inside.any() else []
+    groups = list(_groups(forcing, starts, run))
     generator = torch.Generator(run.device).manual_seed(run.seed)
-    with torch.inference_mode():
-        for group in progress(groups, "Drifting", len(groups)) if len(groups) > 1 else groups:
-            _drift_group(
-                forcing,
-                lon[group],
-                lat[group],
-                release[group],
-                run,
-                generator,
-                outcome,
-                group,
-                len(groups) == 1,
-            )
+    for rows in progress(groups, "Drifting", len(groups)) if len(groups) > 1 else groups:
+        part = _drift_group(forcing, starts.take(rows), run, generator, show=len(groups) == 1)
+        for whole, values in zip(outcome, part, strict=True):
+            whole[rows] = values
     return outcome
 
 
-def _groups(
-    forcing: Forcing, members: np.ndarray, lon: np.ndarray, lat: np.ndarray, release: np.ndarray, run: Run
-) -> Iterator[np.ndarray]:
-    seconds, leg, model = (
-        (release - release.min()) / SECOND,
-        leg_seconds(forcing, run.duration),
-        forcing.model,
-    )
+def _groups(forcing: Forcing, starts: Starts, run: Run) -> Iterator[np.ndarray]:
+    """The rows of the particles that start inside, in groups."""
+    lon, lat, seconds = starts.lon, starts.lat, (starts.release - starts.release.min()) / SECOND
+    leg, model = leg_seconds(forcing, run.duration), forcing.model
     limit = GROUP_VALUES["gridded" if model.spacing else "linear"]
 
     def cost(group: np.ndarray) -> float:
@@ -119,62 +121,42 @@ def _groups(
         )
         return GROUP_OVERHEAD_VALUES + values * max(values / limit, 1) ** 2
 
-    for group in split_while_cheaper(members, np.stack([seconds, lon, lat]), cost):
+    inside = np.flatnonzero(forcing.domain.holds(lon, lat))
+    for group in split_while_cheaper(inside, np.stack([seconds, lon, lat]), cost) if inside.size else ():
         by_release = group[np.argsort(seconds[group], kind="stable")]
         yield from np.array_split(by_release, math.ceil(len(group) / GROUP_PARTICLES))
 
 
-def _drift_group(
-    forcing: Forcing,
-    lon: np.ndarray,
-    lat: np.ndarray,
-    release: np.ndarray,
-    run: Run,
-    generator: torch.Generator,
-    outcome: Outcome,
-    rows: np.ndarray,
-    show: bool,
-) -> None:
-    device, meridian = torch.device(run.device), float(np.round(lon.mean()))
-    # On the CPU, torch samples one batch entry on one thread.
-    threads = min(torch.get_num_threads(), max(len(lon) // THREAD_PARTICLES, 1)) if device.type == "cpu" else 1
-    layout = np.arange(threads * math.ceil(len(lon) / threads)).clip(max=len(lon) - 1).reshape(threads, -1)
+@torch.inference_mode()
+def _drift_group(forcing: Forcing, starts: Starts, run: Run, generator: torch.Generator, show: bool) -> Outcome:
+    (lon, lat, release), device, meridian = starts, torch.device(run.device), float(np.round(starts.lon.mean()))
+    # A CPU samples each batch entry on one thread. The layout takes no account of how many threads there are,
+    # so that a seed gives the same members on any machine.
+    batch = min(2 ** max(len(lon) // THREAD_PARTICLES, 1).bit_length() // 2, MOST_THREADS)
+    layout = np.arange(batch * math.ceil(len(lon) / batch)).clip(max=len(lon) - 1).reshape(batch, -1)
     start = torch.from_numpy(np.stack([lon[layout] - meridian, lat[layout]], axis=1)).to(device)
     delay = (release - release.min()) / SECOND
+    clock = torch.from_numpy(delay[layout]).to(device) if delay.any() else 0.0
+    wait = run.start_window * torch.rand(layout.shape, generator=generator, device=device) if run.start_window else None
 
-    follower = Follower(
-        forcing, release, run.duration, meridian, device, run.diffusivity, generator if run.spread else None
-    )
+    spread = forcing.model.spread if run.spread else None
+    follower = Follower(forcing, release, run.duration, meridian, device, run.diffusivity, spread and generator)
     follower(AT_RELEASE, start)
     step = run.step or default_step(forcing, follower.top_speed, float(np.abs(lat).max()))
-    spread = forcing.model.spread if run.spread else None
     renewal = forcing.model.remember_every if spread is None else spread.interval
     steps = list(replace(run.schedule, step=step, remember_every=renewal))
-    result = integrate(
-        follower,
-        start,
-        progress(steps, "Drifting", len(steps)) if show else steps,
-        torch.from_numpy(delay[layout]).to(device) if delay.any() else 0.0,
-        run.scheme,
-        run.diffusivity,
-        generator,
-        run.start_window * torch.rand(layout.shape, generator=generator, device=device) if run.start_window else None,
-    )
+    shown = progress(steps, "Drifting", len(steps)) if show else steps
+    result = integrate(follower, start, shown, clock, run.scheme, run.diffusivity, generator, wait)
 
     def particles(values: torch.Tensor) -> np.ndarray:
         return values.flatten(0, 1)[: len(lon)].cpu().numpy()
 
-    outcome.lon[rows] = wrap(particles(result.positions[..., 0]) + meridian)
-    outcome.lat[rows] = particles(result.positions[..., 1])
-    status = particles(result.status).copy()
+    east, north = particles(result.positions[..., 0]) + meridian, particles(result.positions[..., 1])
+    status = particles(result.status)
     beached = np.flatnonzero(status == Status.BEACHED)
-    ends = particles(result.positions[:, :, -1])[beached]
-    status[beached[forcing.mask.off_grid(ends[:, 0] + meridian, ends[:, 1])]] = Status.LEFT_DOMAIN
-    outcome.status[rows] = status
-    outcome.stopped_after[rows] = particles(result.stopped_after)
-    if outcome.inputs_used is not None and result.inputs_used is not None:
-        outcome.inputs_used[rows] = particles(result.inputs_used)
-    outcome.steps.add(step)
+    status[beached[forcing.mask.off_grid(east[beached, -1], north[beached, -1])]] = Status.LEFT_DOMAIN
+    used = np.empty((len(lon), 0)) if result.inputs_used is None else particles(result.inputs_used)
+    return Outcome(wrap(east), north, status, particles(result.stopped_after), np.full(len(lon), step), used)
 
 
 def default_step(forcing: Forcing, top_speed: float, lat: float) -> float:

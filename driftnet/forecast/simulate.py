@@ -1,12 +1,14 @@
 """`driftnet.simulate`: checking a request, and running it."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -144,6 +146,8 @@ def _check_numbers(members: Any, seed: Any, **sizes: Any) -> None:
 def _check_size(run: Run, particles: int) -> None:
     if run.scheme not in SCHEMES:
         raise InputError(f"scheme={run.scheme!r} is unknown. Choose from {', '.join(SCHEMES)}.")
+    if run.device != "cpu" and not (re.fullmatch(r"cuda(:\d+)?", run.device) and torch.cuda.is_available()):
+        raise InputError(f"device={run.device!r} is not at hand. Use 'cpu', or 'cuda' on a machine with a GPU.")
     if run.start_window > abs(run.duration):
         raise InputError("start_window is longer than the duration, so some members would never set off.")
     records = particles * (abs(run.duration) / run.output_step + 1)

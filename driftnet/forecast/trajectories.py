@@ -43,7 +43,7 @@ def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing
             "model": forcing.model.describe(),
             "fields": forcing.describe(),
             "scheme": run.scheme,
-            "step_s": min([*outcome.steps, run.output_step]),
+            "step_s": min(float(outcome.step.min()), run.output_step),
             "spread": "learned" if run.spread else f"diffusivity {run.diffusivity:g} m2/s",
             "seed": run.seed,
         },
@@ -53,7 +53,7 @@ def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing
     if run.duration < 0:
         # Readers sort by time, so the direction must be told apart from the order.
         result["backward"] = "trajectory", np.ones(len(release), bool)
-    return result if outcome.inputs_used is None else _with_predictors(result, outcome.inputs_used, forcing)
+    return _with_predictors(result, outcome.inputs_used, forcing) if forcing.model.adapts else result
 
 
 def _with_predictors(result: xr.Dataset, used: np.ndarray, forcing: Forcing) -> xr.Dataset:

@@ -16,7 +16,7 @@ from driftnet.models.gridded import GriddedModel
 # Without gradients, this many nodes of patches go through the network at once.
 NODES_AT_ONCE = 150_000
 # The maps are multiplied by this before the softmax, so that a peak can form within a short training.
-SHARPNESS = 10.0
+SHARPNESS = 3.0
 
 
 class ConvLSTM(GriddedModel):

@@ -55,10 +55,7 @@ def analysis_increment(regime: Regime, misfit: np.ndarray, day: int, rng: np.ran
         chord = period / np.pi * np.sin(np.pi * (axis[:, None] - axis[at]) / period)
         return np.exp(-0.5 * (chord / (regime.analysis_scale_km * 1e3)) ** 2)
 
-    east, north = (
-        correlation(regime.x, regime.period[0], column),
-        correlation(regime.y, regime.period[1], row),
-    )
+    east, north = (correlation(regime.x, regime.period[0], column), correlation(regime.y, regime.period[1], row))
     covariance = east[column] * north[row] + (NOISE_M / EXPECTED_ERROR_M) ** 2 * np.eye(row.size)
     observed = misfit[row, column] + NOISE_M * rng.standard_normal(row.size)
     return regime.analysis_gain * (north * solve(covariance, observed, assume_a="pos")) @ east.T

@@ -38,21 +38,9 @@ class Releases:
 
     @classmethod
     def of(
-        cls,
-        particles: int,
-        every: str,
-        duration: str,
-        interval: str,
-        step: str,
-        margin: Sequence[float],
-        seed: int,
+        cls, particles: int, every: str, duration: str, interval: str, step: str, margin: Sequence[float], seed: int
     ) -> "Releases":
-        named = {
-            "release_every": every,
-            "data.duration": duration,
-            "data.interval": interval,
-            "data.step": step,
-        }
+        named = {"release_every": every, "data.duration": duration, "data.interval": interval, "data.step": step}
         every_s, duration_s, interval_s, step_s = (as_interval(v, name) / SECOND for name, v in named.items())
         if every_s % (DAY / SECOND) or duration_s % interval_s or interval_s % step_s:
             raise InputError(
@@ -141,11 +129,7 @@ def _starts(truth: Aligned, seen: Aligned, releases: Releases) -> tuple[np.ndarr
     centre = sources[1].lattice.centre
     lattices = [source.lattice.near(centre) for source in sources]
     nodes = np.array([[lattice.lon.nodes[[0, -1]], lattice.lat.nodes[[0, -1]]] for lattice in lattices])
-    low, high, margin = (
-        nodes[..., 0].max(axis=0),
-        nodes[..., 1].min(axis=0),
-        np.reshape(releases.margin, (2, 2)),
-    )
+    low, high, margin = (nodes[..., 0].max(axis=0), nodes[..., 1].min(axis=0), np.reshape(releases.margin, (2, 2)))
     low, high = low + margin[:, 0] * (high - low), high - margin[:, 1] * (high - low)
     lands = [source.land(lattice, dates[0], dates[0]) for source, lattice in zip(sources, lattices, strict=True)]
     rng, places = np.random.default_rng(releases.seed), np.empty((0, 2))

@@ -62,11 +62,7 @@ def _eddies(shape: tuple[int, ...], sigma: np.ndarray, cell_km: np.ndarray, seed
     noise = da.random.default_rng(seed).standard_normal(padded, chunks=(FIELD_CHUNKS["time"], -1, -1))
     noise = noise.astype(np.float32).map_blocks(gaussian_filter, (0, *sigma[1:]), truncate=REACH_SIGMAS)
     stream = noise.map_overlap(
-        gaussian_filter,
-        depth={0: int(reach[0])},
-        boundary="none",
-        sigma=(sigma[0], 0, 0),
-        truncate=REACH_SIGMAS,
+        gaussian_filter, depth={0: int(reach[0])}, boundary="none", sigma=(sigma[0], 0, 0), truncate=REACH_SIGMAS
     )
     north, east = da.gradient(stream, *cell_km, axis=(1, 2))
     time, lat, lon = (slice(pad, -pad) for pad in reach.tolist())

@@ -73,11 +73,7 @@ def write_gdp(fixes: pd.DataFrame, folder: Path) -> None:
     folder.mkdir()
     table = xr.Dataset(
         {
-            "ID": (
-                "row",
-                (fixes.id + 900_000_000_000_000).to_numpy().astype("S15"),
-                {"cf_role": "trajectory_id"},
-            ),
+            "ID": ("row", (fixes.id + 900_000_000_000_000).to_numpy().astype("S15"), {"cf_role": "trajectory_id"}),
             "time": ("row", fixes.time.to_numpy()),
             "latitude": ("row", fixes.lat.to_numpy(np.float32), {"units": "degrees_north"}),
             "longitude": ("row", fixes.lon.to_numpy(np.float32), {"units": "degrees_east"}),

@@ -84,12 +84,7 @@ def parcels_tracks(
     for rows in (np.flatnonzero(batch == each) for each in batches):
         first, last = release[rows].min(), release[rows].max() + duration
         particles = parcels.ParticleSet(
-            field_set(currents, first, last),
-            PARTICLE,
-            x=lon[rows],
-            y=lat[rows],
-            t=release[rows],
-            particle_ids=rows,
+            field_set(currents, first, last), PARTICLE, x=lon[rows], y=lat[rows], t=release[rows], particle_ids=rows
         )
         land = currents.land(currents.lattice, first, last)
         record = _recorder(tracks, currents, land, round(interval / step), steps, lambda: show and next(ticks))

@@ -43,10 +43,7 @@ def run_twin(regime: Regime) -> tuple[xr.Dataset, xr.Dataset]:
 
     days = range(-regime.spin_up_days, regime.days)
     for day, synoptic, error in zip(
-        progress(days, "Twin ocean, days", len(days)),
-        weather(regime, skies),
-        weather(regime, errors),
-        strict=False,
+        progress(days, "Twin ocean, days", len(days)), weather(regime, skies), weather(regime, errors), strict=False
     ):
         wind = np.reshape(regime.mean_wind, (2, 1, 1)) + regime.synoptic_wind * synoptic
         wrong_wind = wind + error_size * error

@@ -115,14 +115,7 @@ def test_as_many_segments_as_a_walk_along_each_track_finds(intervals, shape, sta
 
 @pytest.mark.parametrize(
     "options",
-    [
-        {"every": 6},
-        {"every": "5h"},
-        {"duration": "-1D"},
-        {"max_gap": "long"},
-        {"start_hour": 24},
-        {"drogue": "on"},
-    ],
+    [{"every": 6}, {"every": "5h"}, {"duration": "-1D"}, {"max_gap": "long"}, {"start_hour": 24}, {"drogue": "on"}],
     ids=str,
 )
 def test_bad_settings_are_named(options):

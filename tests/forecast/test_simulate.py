@@ -99,6 +99,7 @@ def test_two_sources_of_one_quantity_must_be_named():
         ({"windage": 3}, "0.03"),
         ({"windage": 0.03}, "needs wind"),
         ({"members": 0}, "members"),
+        ({"device": "gpu"}, "cuda"),
         ({"members": 10**9}, "limit"),
         ({"diffusivity": -1}, "diffusivity"),
         ({"model": "model.ckpt"}, "load_model"),

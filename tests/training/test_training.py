@@ -75,9 +75,7 @@ def test_a_run_learns_repeats_itself_and_leaves_its_files(command, tmp_path):
     assert scores("a") == result
 
 
-@pytest.mark.parametrize(
-    "extra", [["model=convlstm", "model.patch=12"], ["+trainer.precision=bf16-mixed"], ["model=mlp"]]
-)
+@pytest.mark.parametrize("extra", [["model=convlstm"], ["+trainer.precision=bf16-mixed"], ["model=mlp"]])
 def test_other_models_and_precisions_train(command, extra):
     command("train", "experiment=smoke", *extra, "epochs=1", "hydra.run.dir=run")
     result = scores("run")

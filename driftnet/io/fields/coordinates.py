@@ -53,12 +53,7 @@ class Grids:
         return Horizontal(y_dim, x_dim, self._intern(container, lons, lats, angle, _sign(container, x_dim)))
 
     def _intern(
-        self,
-        container: Container,
-        lon: np.ndarray,
-        lat: np.ndarray,
-        angle: np.ndarray | None = None,
-        sign: int = 1,
+        self, container: Container, lon: np.ndarray, lat: np.ndarray, angle: np.ndarray | None = None, sign: int = 1
     ) -> Grid:
         key = _digest(lon, lat, angle, sign)
         if key not in self._known:

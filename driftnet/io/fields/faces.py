@@ -60,10 +60,7 @@ def _shift_of_a_cut(container: Container, axis: int) -> int:
 
 
 def average_faces(
-    faces: Faces,
-    read: Callable[[slice], np.ndarray],
-    read_wet: Callable[[slice], np.ndarray] | None,
-    cells: slice,
+    faces: Faces, read: Callable[[slice], np.ndarray], read_wet: Callable[[slice], np.ndarray] | None, cells: slice
 ) -> np.ndarray:
     """Values at the centres of `cells`. `read` and `read_wet` take a span of faces and of cells.
 

@@ -44,11 +44,7 @@ class Options:
 
 
 def parse_options(
-    variables: Variables | None,
-    depth: float | None,
-    units: Units | None,
-    time: Any,
-    stamp: StampOption | None,
+    variables: Variables | None, depth: float | None, units: Units | None, time: Any, stamp: StampOption | None
 ) -> Options:
     options = Options(depth=_depth(depth), stamp=_stamp(stamp))
     if variables is not None:

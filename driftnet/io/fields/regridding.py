@@ -56,12 +56,7 @@ class Regridded:
         j, i = j - j.min(), i - i.min()
 
         total, wet = np.zeros((2, len(block), row.size))
-        for dj, di, weight in (
-            (0, 0, (1 - t) * (1 - s)),
-            (0, 1, (1 - t) * s),
-            (1, 0, t * (1 - s)),
-            (1, 1, t * s),
-        ):
+        for dj, di, weight in ((0, 0, (1 - t) * (1 - s)), (0, 1, (1 - t) * s), (1, 0, t * (1 - s)), (1, 1, t * s)):
             corner = block[:, j + dj, i + di]
             known = np.isfinite(corner)
             total += np.where(known, corner, 0) * weight

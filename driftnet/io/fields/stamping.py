@@ -168,11 +168,7 @@ def period_words(length_s: float) -> str:
     """`daily` for 86400, `3-hourly` for 10800."""
     if _month_or(length_s) == MONTH_S:
         return "monthly"
-    for unit_s, one, many in (
-        (DAY_S, "daily", "day"),
-        (HOUR_S, "hourly", "hourly"),
-        (60, "1-minute", "minute"),
-    ):
+    for unit_s, one, many in ((DAY_S, "daily", "day"), (HOUR_S, "hourly", "hourly"), (60, "1-minute", "minute")):
         if length_s % unit_s == 0:
             return one if length_s == unit_s else f"{length_s / unit_s:g}-{many}"
     return f"{length_s:g}-second"

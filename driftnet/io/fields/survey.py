@@ -186,10 +186,7 @@ def _versions(container: Container, field: Header, time_dim: str | None) -> tupl
 def _land_mask(container: Container, place: Horizontal) -> str | None:
     """Models that write zeros on land say where land is in a variable of its own."""
     for header in container.headers.values():
-        is_mask = header.name == "mask_rho" or header.text("standard_name") in (
-            "sea_binary_mask",
-            "land_binary_mask",
-        )
+        is_mask = header.name == "mask_rho" or header.text("standard_name") in ("sea_binary_mask", "land_binary_mask")
         if is_mask and sorted(header.dims) == sorted((place.y_dim, place.x_dim)):
             return header.name
     return None

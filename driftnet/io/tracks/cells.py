@@ -9,22 +9,7 @@ from driftnet.io.tracks.table import TEXT, Floats, Table
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 # What people, spreadsheets and loggers write for "no value", in lower case.
-BLANKS = (
-    "",
-    "-",
-    "--",
-    "?",
-    "na",
-    "n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "#n/a",
-    "#value!",
-    "#div/0!",
-    "#ref!",
-)
+BLANKS = ("", "-", "--", "?", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "#value!", "#div/0!", "#ref!")
 _BLANKS = pa.array(BLANKS)
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 

@@ -20,10 +20,7 @@ def _words(text: str) -> frozenset[str]:
 _OF_A_FIX = "gps fix position pos obs observation drifter buoy particle location in of"
 _OF_AN_ANGLE = f"{_OF_A_FIX} d dd deg degs degree degrees dec decimal wgs 84"
 _NAMES = {
-    "lon": (
-        _words("lon long lng longitude longitudes lons"),
-        _words(f"{_OF_AN_ANGLE} e east w west 180 360"),
-    ),
+    "lon": (_words("lon long lng longitude longitudes lons"), _words(f"{_OF_AN_ANGLE} e east w west 180 360")),
     "lat": (_words("lat latitude latitudes lats"), _words(f"{_OF_AN_ANGLE} n north s south")),
     "time": (
         _words("time times timestamp datetime date epoch utc gmt juld"),

@@ -35,12 +35,7 @@ def drifter(name, lon, lat, start, end, step="6h", **columns):
 
 
 def erddap(table):
-    units = {
-        "time": "UTC",
-        "drogue_lost_date": "UTC",
-        "longitude": "degrees_east",
-        "latitude": "degrees_north",
-    }
+    units = {"time": "UTC", "drogue_lost_date": "UTC", "longitude": "degrees_east", "latitude": "degrees_north"}
 
     def answer(call):
         if call.path != "/gdp/erddap/tabledap/drifter_6hour_qc.csv":

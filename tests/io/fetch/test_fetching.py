@@ -115,12 +115,7 @@ def test_without_logins_the_real_clients_never_prompt_and_nothing_is_fetched(gdp
     with start_child(products, root, **pipes) as child:
         out, err = child.communicate(timeout=120)
     assert child.returncode == 1 and out == "" and "Traceback" not in err
-    for remedy in (
-        "glorys12, copernicus_drifters: ",
-        "copernicusmarine login",
-        "~/.cdsapirc",
-        "EARTHDATA_TOKEN",
-    ):
+    for remedy in ("glorys12, copernicus_drifters: ", "copernicusmarine login", "~/.cdsapirc", "EARTHDATA_TOKEN"):
         assert remedy in err
     assert not server.calls and not root.exists()
 

@@ -107,10 +107,7 @@ def test_other_periods_reuse_whole_months_and_another_box_nothing(toolbox, get, 
     [
         (lambda reply: reply.drop_vars("vo"), "has no vo"),
         (lambda reply: reply.isel(time=slice(-2)), "missing on 2010-01-16, 2010-01-17"),
-        (
-            lambda reply: reply.assign_coords(time=reply["time"] - np.timedelta64(90, "D")),
-            "none of these days",
-        ),
+        (lambda reply: reply.assign_coords(time=reply["time"] - np.timedelta64(90, "D")), "none of these days"),
         (lambda reply: reply.where(reply["time"].dt.day != 12), "uo is empty on 2010-01-12"),
         (lambda reply: reply * np.nan, "empty throughout"),
         (lambda reply: reply.sel(longitude=slice(-72, None)), "not all of -80..-62°E"),

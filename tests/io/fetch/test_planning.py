@@ -112,10 +112,7 @@ def test_margins_and_halves_keep_the_points_of_a_box(west, width, margin, tenths
 
 
 def test_a_month_is_cut_where_the_dataset_changes():
-    datasets = [
-        {"id": "old", "start": "2010-01-01", "end": "2010-01-10"},
-        {"id": "new", "start": "2010-01-11"},
-    ]
+    datasets = [{"id": "old", "start": "2010-01-01", "end": "2010-01-10"}, {"id": "new", "start": "2010-01-11"}]
     planned = pieces(product("duacs", datasets=datasets), replace(YEAR, end="2010-01-20"))
     assert [(piece.dataset.id, str(piece.days)) for piece in planned] == [
         ("old", "2010-01-01 to 2010-01-10"),

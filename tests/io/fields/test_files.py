@@ -137,12 +137,7 @@ def test_truncated_files_are_refused(tmp_path, form, unlimited):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [
-        (b"", "empty"),
-        (b"<html>Log in</html>", "web page"),
-        (b"GRIB....", "GRIB"),
-        (b"a,b\n1,2\n", "not a NetCDF"),
-    ],
+    [(b"", "empty"), (b"<html>Log in</html>", "web page"), (b"GRIB....", "GRIB"), (b"a,b\n1,2\n", "not a NetCDF")],
 )
 def test_one_bad_file_among_good_ones_is_named(tmp_path, content, cause):
     daily_files(tmp_path, [1, 3])

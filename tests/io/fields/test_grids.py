@@ -180,11 +180,7 @@ def roms(degrees=30.0, faces="standard"):
 
     first, extra = {"standard": (0.5, -1), "cut": (0.5, 0), "cut before": (-0.5, 0), "outer": (-0.5, 1)}[faces]
     i, j = np.arange(columns), np.arange(rows)
-    points = {
-        "rho": (i, j),
-        "u": (first + np.arange(columns + extra), j),
-        "v": (i, first + np.arange(rows + extra)),
-    }
+    points = {"rho": (i, j), "u": (first + np.arange(columns + extra), j), "v": (i, first + np.arange(rows + extra))}
     s = np.array([-0.875, -0.625, -0.375, -0.125])
     depths = -100 * (20 * s + 100 * -(s**2)) / 120
     terms = "s: s_rho C: Cs_r eta: zeta depth: h depth_c: hc"
@@ -263,12 +259,7 @@ def test_staggered_axes_in_separate_files_meet_at_the_centres(tmp_path):
 def test_staggered_curvilinear_files_are_turned(tmp_path):
     ds = roms(30.0, "cut").isel(s_rho=-1, drop=True)
     for point in "uv":
-        names = {
-            f"lon_{point}": "nav_lon",
-            f"lat_{point}": "nav_lat",
-            f"eta_{point}": "y",
-            f"xi_{point}": "x",
-        }
+        names = {f"lon_{point}": "nav_lon", f"lat_{point}": "nav_lat", f"eta_{point}": "y", f"xi_{point}": "x"}
         part = ds[[point, f"lon_{point}", f"lat_{point}"]].rename(names | {point: f"{point}o"})
         save(part, tmp_path / f"grid_{point}.nc")
     fields = open_fields(tmp_path).isel(time=0)

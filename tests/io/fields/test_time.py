@@ -4,18 +4,7 @@ from numpy.testing import assert_array_equal
 
 from driftnet import InputError, open_fields
 from driftnet.io.fields import find_gaps
-from tests.io.fields.products import (
-    MERCATOR,
-    SPEED,
-    TOOLBOX,
-    by_time,
-    corner,
-    currents,
-    dates,
-    days,
-    gridded,
-    save,
-)
+from tests.io.fields.products import MERCATOR, SPEED, TOOLBOX, by_time, corner, currents, dates, days, gridded, save
 
 DAY_S = 86400.0
 

@@ -135,11 +135,7 @@ def test_description():
     assert lines["box"].startswith("longitude 179.86 to -179.87 (across 180°)")
     assert lines["typical interval"] == "1 h"
     assert lines["gaps"].startswith("1 ") and lines["gaps"].endswith("2 days")
-    assert (lines["drogue"], lines["dropped"], lines["other columns"]) == (
-        "4 fixes attached",
-        "1 repeated",
-        "sst",
-    )
+    assert (lines["drogue"], lines["dropped"], lines["other columns"]) == ("4 fixes attached", "1 repeated", "sst")
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 15), st.sampled_from([0, 3, 80, 20000, -9000]))))

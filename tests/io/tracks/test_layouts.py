@@ -69,11 +69,7 @@ def test_a_model_calendar_keeps_its_printed_dates():
 
 def test_a_files_own_scale_of_flags(rectangle):
     flags = np.array([[0, 0, 0, 1], [0, 0, 0, 0]])
-    rectangle["position_qc"] = (
-        ("trajectory", "obs"),
-        flags,
-        {"flag_values": [0, 1], "flag_meanings": "good bad"},
-    )
+    rectangle["position_qc"] = (("trajectory", "obs"), flags, {"flag_values": [0, 1], "flag_meanings": "good bad"})
     assert open_tracks(rectangle).position_qc.tolist() == [0] * 7
 
 
@@ -83,11 +79,7 @@ def test_what_parcels_writes(tmp_path, mesh):
     parcels = pytest.importorskip("parcels")
     start = np.datetime64("2020-01-01", "ns")
     shape, dims = (2, 3, 3), ("time", "lat", "lon")
-    axes = {
-        "time": (start + np.array([0, 2], "m8[D]"), "T"),
-        "lat": ([-5.0, 0, 5], "Y"),
-        "lon": ([-5.0, 0, 5], "X"),
-    }
+    axes = {"time": (start + np.array([0, 2], "m8[D]"), "T"), "lat": ([-5.0, 0, 5], "Y"), "lon": ([-5.0, 0, 5], "X")}
     coords = {name: (name, values, {"axis": axis}) for name, (values, axis) in axes.items()}
     grid = xr.Dataset({"U": (dims, np.ones(shape)), "V": (dims, np.zeros(shape))}, coords)
     converted = parcels.convert.copernicusmarine_to_sgrid(fields={"U": grid.U, "V": grid.V})

@@ -39,10 +39,7 @@ def copernicus_platform(depth, ewct, own_dims=False, **others):
 @pytest.mark.parametrize("own_dims", [False, True])
 @pytest.mark.parametrize(
     ("depth", "ewct"),
-    [
-        ([[0, 15.0]] * 2 + [[0, 0.5]] * 3, [[NAN, 0.2]] * 5),
-        ([0.5, 15.0], [[NAN, 0.2]] * 2 + [[0.2, NAN]] * 3),
-    ],
+    [([[0, 15.0]] * 2 + [[0, 0.5]] * 3, [[NAN, 0.2]] * 5), ([0.5, 15.0], [[NAN, 0.2]] * 2 + [[0.2, NAN]] * 3)],
     ids=["the level moves", "the value moves"],
 )
 def test_copernicus_shows_drogue_loss_by_depth(tmp_path, depth, ewct, own_dims):
@@ -150,11 +147,7 @@ def test_erddap_forms_agree(write, tmp_path):
 
     expected = open_tracks(write(f"{','.join(names)}\n{','.join(units)}\n{body}"))
     assert expected.drogue.tolist() == ["attached"] * 3 + ["lost"] * 2
-    assert (expected.id[0], expected.lon.tolist(), expected.attrs["units"]["sst"]) == (
-        "0123",
-        LONS,
-        "degree_C",
-    )
+    assert (expected.id[0], expected.lon.tolist(), expected.attrs["units"]["sst"]) == ("0123", LONS, "degree_C")
     reply = {"table": {"columnNames": names, "columnUnits": units, "rows": rows}}
     for path in (
         write(f"{','.join(with_units)}\n{body}", "a.csvp"),

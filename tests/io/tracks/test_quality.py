@@ -79,8 +79,7 @@ def test_a_numeric_drogue_column_is_a_sensor(readings):
 
 
 @pytest.mark.parametrize(
-    "column",
-    [{"Drogue": ["On", "OFF", ""]}, {"drogue": [True, False, None]}, {"drogue_status": [1, 0, np.nan]}],
+    "column", [{"Drogue": ["On", "OFF", ""]}, {"drogue": [True, False, None]}, {"drogue_status": [1, 0, np.nan]}]
 )
 def test_states_in_words_and_flags(column):
     assert opened(**column).drogue.tolist() == ["attached", "lost", "unknown"]

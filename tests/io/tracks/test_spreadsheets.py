@@ -95,12 +95,7 @@ def test_other_columns_keep_their_values_and_units(write):
 
 @pytest.mark.parametrize(
     ("lon", "cell", "value"),
-    [
-        ("1.5", "1,018.5", 1018.5),
-        ("1,5", "1.018,5", 1018.5),
-        ("1,5", "1 018,5", 1018.5),
-        ("1,5", "1.018", "1.018"),
-    ],
+    [("1.5", "1,018.5", 1018.5), ("1,5", "1.018,5", 1018.5), ("1,5", "1 018,5", 1018.5), ("1,5", "1.018", "1.018")],
 )
 def test_grouped_thousands_are_numbers_unless_in_doubt(write, lon, cell, value):
     assert open_tracks(write(f"time;lon;lat;hPa\n2024-01-01;{lon};2;{cell}\n")).hPa[0] == value
