@@ -18,7 +18,7 @@ def samples():
     return Path(folder).absolute()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def data_root(tmp_path_factory):
     return tmp_path_factory.mktemp("data")
 

@@ -140,7 +140,8 @@ def _drift_group(forcing: Forcing, starts: Starts, run: Run, generator: torch.Ge
     wait = run.start_window * torch.rand(layout.shape, generator=generator, device=device) if run.start_window else None
 
     spread = forcing.model.spread if run.spread else None
-    follower = Follower(forcing, release, run.duration, meridian, device, run.diffusivity, spread and generator)
+    spread_by = generator if run.spread else None
+    follower = Follower(forcing, release, run.duration, meridian, device, run.diffusivity, spread_by)
     follower(AT_RELEASE, start)
     step = run.step or default_step(forcing, follower.top_speed, float(np.abs(lat).max()))
     renewal = forcing.model.remember_every if spread is None else spread.interval

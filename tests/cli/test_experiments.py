@@ -103,7 +103,7 @@ def test_b1_on_a_users_own_fields_counts_beached_tracks(command):
     assert scores("perfect")["model"]["separation_km"] < 0.2
 
 
-def test_b2_runs_on_stand_in_products_read_by_the_real_readers(command, data_root):
+def test_b2_runs_on_stand_in_products_read_by_the_real_readers(command, data_root, monkeypatch):
     small = (*SMALL_TWIN, "data.duration=2d", "data.stand_in.drifters=25", "spread.steps=0", "epochs=1")
     inputs = "inputs.quantities=[ssc,ssh,sst,wind,ekman]"
     command("train", "experiment=b2_ssc", inputs, *small, "hydra.run.dir=run")
@@ -119,6 +119,13 @@ def test_b2_runs_on_stand_in_products_read_by_the_real_readers(command, data_roo
     counts = [command("prepare", "experiment=b2_ssc", *small, f"data.drogue={d}") for d in ("attached", "any")]
     attached, every = (int(re.search(r"Ready: (\d+)", output)[1]) for output in counts)
     assert attached < every
+
+    def stand_in(product, request, root):
+        return sorted(next(data_root.glob(f"prepared/synthetic-{product.name}-*")).iterdir())
+
+    monkeypatch.setattr("driftnet.cli.downloads.downloaded", stand_in)
+    real = ("experiment=b2_ssc_wind", "product@data.products.drifters=gdp", "data.period=[2015-01-01,2015-12-31]")
+    assert f"Ready: {attached} segments" in command("prepare", *real, "data.duration=2d")
 
 
 def test_a_trained_model_is_scored_on_the_real_mediterranean_drifters(command, samples):

@@ -74,6 +74,19 @@ def test_the_networks_sensitivities_are_the_linear_weights(command):
         command("export", "--model=run", "--fields=a.nc", "--out=x.nc")
 
 
+@pytest.mark.parametrize("model", ["linear_complex", "mlp"])
+def test_types_of_drifter_get_weights_of_their_own(command, model):
+    options = table("t.parquet", hours=1500)
+    drifters = pd.read_parquet("t.parquet").assign(type=lambda t: np.where(t.id % 2, "raft", "buoy"))
+    slip = np.where(drifters.type == "raft", 0.04, 0.0)
+    drifters.assign(u=drifters.u_a + slip * drifters.u_wind, v=drifters.v_a + slip * drifters.v_wind).to_parquet(
+        "t.parquet"
+    )
+    command("train", *options, f"model={model}", "model.by_type=true", "hydra.run.dir=run")
+    assert load_model("run").types == ("buoy", "raft")
+    assert scores("run")["model"]["velocity_rmse"] < 0.5 * scores("run")["linear_complex"]["velocity_rmse"]
+
+
 def test_own_drifters_and_products_give_a_model(command):
     rng, days = np.random.default_rng(0), pd.date_range(START, periods=40)
     a, wind = (

@@ -21,13 +21,14 @@ def wait_for(condition, process):
         time.sleep(0.01)
 
 
-def test_a_killed_prepare_leaves_nothing_that_looks_finished(tmp_path, data_root):
+def test_a_killed_prepare_leaves_nothing_that_looks_finished(tmp_path):
+    data_root = tmp_path / "data"
     process = start(*QUICK, cwd=tmp_path, data_root=data_root)
     wait_for(lambda: list(data_root.glob("prepared/.tracks*.partial")), process)
     process.kill()
     process.wait()
     assert not list(data_root.glob("prepared/tracks*"))
-    finish(start(*QUICK, "epochs=0", cwd=tmp_path, data_root=data_root))
+    finish(start(*QUICK, "model=linear", cwd=tmp_path, data_root=data_root))
     assert list(data_root.glob("prepared/tracks*")) and not list(data_root.glob("prepared/.*.partial"))
 
 

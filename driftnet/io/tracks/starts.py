@@ -7,11 +7,13 @@ import pandas as pd
 
 from driftnet.errors import InputError
 from driftnet.io.sources import find_files
-from driftnet.io.tracks import columns, files
+from driftnet.io.tracks import files
 from driftnet.io.tracks.standard import standardise
 from driftnet.io.tracks.table import Options
 from driftnet.io.tracks.times import names_time
 from driftnet.progress import note
+
+_UNNAMED = "(no id)"
 
 
 def open_starts(source: str | os.PathLike[str], time: np.datetime64 | None, options: Options) -> pd.DataFrame:
@@ -31,10 +33,10 @@ def open_starts(source: str | os.PathLike[str], time: np.datetime64 | None, opti
         raise InputError(f"{source} {problem}.")
     if time is not None:
         table.frame["time"] = time
-    named = "id" in table.roles or "id" in options.columns or table.platform or columns.id_candidates(table.metadata())
-    starts = standardise(table, "0", options, check_flags=False)
+    starts = standardise(table, _UNNAMED, options, check_flags=False)
     frame = starts.frame[["id", "time", "lon", "lat"]]
-    is_track = bool(named) and not frame.id.is_unique
+    named = (frame.id != _UNNAMED).all()
+    is_track = named and not frame.id.is_unique
     if frame.empty or (starts.invalid and not is_track):
         lines = table.frame.index.difference(frame.index)
         where = f", {table.unit} {lines[0]}" if len(lines) else ""
