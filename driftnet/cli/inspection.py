@@ -20,7 +20,9 @@ def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_trac
     opened: dict[str, xr.Dataset | pd.DataFrame] = {}
     problems = []
     for files in series_in(paths):
-        name = os.path.relpath(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+        name = min(os.path.relpath(files[0]), str(files[0]), key=len) + (
+            f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+        )
         try:
             is_tracks = holds_tracks(files[0])
             opened[name] = open_tracks(files, **for_tracks) if is_tracks else open_fields(files, **for_fields)
@@ -33,7 +35,10 @@ def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_trac
     for name, table in tracks.items():
         _print(f"{name}: tracks", describe_tracks(table))
     for one, other in product(tracks, fields):
-        _print(f"{one} within {other}", _shared(tracks[one], fields[other]))
+        if shared := _shared(tracks[one], fields[other]):
+            _print(f"{one} within {other}", shared)
+        else:
+            print(f"{one} has no fix within the place and time of {other}")
     if problems:
         raise InputError("\n".join(problems))
 
@@ -47,6 +52,8 @@ def _shared(tracks: pd.DataFrame, fields: xr.Dataset) -> list[tuple[str, str]]:
     source, cutting = mask_source(sources) or sources[0], Cutting()
     near = fixes_within(tracks, source, cutting.gap)
     covered = near[source.clock.covers(*[near.time.to_numpy()] * 2)]
+    if covered.empty:
+        return []
     drogued, every = (shared_segments(Cutting(drogue=d).cut(near), source).sum() for d in ("attached", "any"))
     return [
         ("fixes", f"{len(covered):,} of {len(tracks):,}, from {covered.id.nunique():,} tracks"),

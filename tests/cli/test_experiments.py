@@ -5,10 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+import xarray as xr
 import yaml
 
 from driftnet import load_model, open_fields, open_tracks
 from driftnet.cli.launch import CONF, job_configs
+from driftnet.evaluation.metrics import separations_km
 from tests.oceans import eddies
 from tests.runs import QUICK, ROOT, scores
 
@@ -100,7 +102,8 @@ def test_b1_on_a_users_own_fields_counts_beached_tracks(command):
     assert result["advection"]["separation_km"] > 5
     command("train", "experiment=b1_ssc", *small, "data.e2=e1.nc", "epochs=0", "hydra.run.dir=perfect")
     assert scores("perfect")["advection"]["separation_km"] == 0
-    assert scores("perfect")["model"]["separation_km"] < 0.2
+    ends = xr.load_dataset("perfect/test_tracks.nc").position.isel(obs=-1)
+    assert np.median(separations_km(*ends.sel(simulator=["truth", "model"]).values)) < 0.02
 
 
 def test_b2_runs_on_stand_in_products_read_by_the_real_readers(command, data_root, monkeypatch):

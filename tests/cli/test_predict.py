@@ -152,7 +152,7 @@ def test_a_trained_models_spread_needs_no_tuning_and_strange_use_is_reported(com
 def test_currents_are_taken_at_the_depth_that_the_model_was_trained_at(command):
     levels = xr.concat([fields(ssc_u=1.0), fields(ssc_u=0.5)], "depth").rename(ssc_u="uo", ssc_v="vo")
     levels = levels.assign_coords(depth=("depth", [0.5, 15], {"units": "m", "positive": "down"}))
-    levels.map(lambda variable: variable.assign_attrs(units="m/s")).to_netcdf("ocean.nc")
+    levels.assign({name: levels[name].assign_attrs(units="m/s") for name in levels}).to_netcdf("ocean.nc")
     model = WeightedSum(["ssc"])
     model.provenance = {"model": "leeway", "data": "buoys", "synthetic": False, "box": [-1, 1, -1, 1]}
     model.provenance |= {"strengths": {}, "depth_m": 15.0}
