@@ -97,7 +97,7 @@ def compare(runs: Mapping[Path, Results], failed: Sequence[Path]) -> Comparison:
 
 
 def _rows(runs: Sequence[tuple[Path, Results]]) -> list[Row]:
-    runs = sorted(runs, key=lambda run: len(run[1].run["inputs"]))
+    runs = sorted(runs, key=lambda run: (len(run[1].run["inputs"]), run[1].run["inputs"]))
     kinds = defaultdict(list)
     for folder, results in runs:
         kinds[results.run["experiment"], results.run["model"], *results.run["inputs"]].append((folder, results))

@@ -93,7 +93,7 @@ def print_results(results: Results, folder: Path) -> None:
         print_table(f"Errors of one {run['step_s'] / 3600:g} h step", cells(scores, ONE_STEP))
         weights = pd.read_csv(folder / COEFFICIENTS).pivot(index="input", columns="fit").drop(columns="deviation")
         weights.columns = [f"{part.replace('_normalised', ' norm.')}, {fit}" for part, fit in weights.columns]
-        print_table("Coefficients, or mean sensitivities", weights.map("{:+.3f}".format))
+        print_table("Coefficients, or mean sensitivities", weights.map("{:+z.3f}".format))
 
 
 def print_table(caption: str, text: pd.DataFrame) -> None:
@@ -136,9 +136,9 @@ def _formatted(values: pd.Series, form: str) -> pd.Series:
 
 
 def _change(scores: pd.DataFrame, key: str) -> pd.Series:
-    change = _formatted(scores[f"{key}_percent"], "{:+.0f}%")
+    change = _formatted(scores[f"{key}_percent"], "{:+z.0f}%")
     if f"{key}_low" in scores:
-        change += _formatted(scores[f"{key}_low"], " [{:+.0f}, ") + _formatted(scores[f"{key}_high"], "{:+.0f}]")
+        change += _formatted(scores[f"{key}_low"], " [{:+z.0f}, ") + _formatted(scores[f"{key}_high"], "{:+z.0f}]")
     return change
 
 
