@@ -102,8 +102,9 @@ def test_b1_on_a_users_own_fields_counts_beached_tracks(command):
     assert result["advection"]["separation_km"] > 5
     command("train", "experiment=b1_ssc", *small, "data.e2=e1.nc", "epochs=0", "hydra.run.dir=perfect")
     assert scores("perfect")["advection"]["separation_km"] == 0
-    ends = xr.load_dataset("perfect/test_tracks.nc").position.isel(obs=-1)
-    assert np.median(separations_km(*ends.sel(simulator=["truth", "model"]).values)) < 0.02
+    tracks = xr.load_dataset("perfect/test_tracks.nc").sel(simulator=["truth", "model"]).isel(obs=-1)
+    assert (tracks.status[0] == tracks.status[1]).mean() > 0.9
+    assert separations_km(*tracks.position.values)[(tracks.status == 0).all("simulator")].max() < 0.02
 
 
 def test_b2_runs_on_stand_in_products_read_by_the_real_readers(command, data_root, monkeypatch):

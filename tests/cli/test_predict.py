@@ -159,4 +159,4 @@ def test_currents_are_taken_at_the_depth_that_the_model_was_trained_at(command):
     save_model(model, Path("model.ckpt"))
     run = (*RUN, "--start=0,0", f"--time={START}", "--model=model.ckpt")
     assert "lon, lat 0.3885, 0.0000" in command(*run)
-    assert "trained on currents at 15 m, and these are at 0.5 m" in command(*run, "--depth=0")
+    assert "trained on currents at 15 m, and these are at 0 m" in command(*run, "--depth=0")

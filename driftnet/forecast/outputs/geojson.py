@@ -27,7 +27,9 @@ def write_geojson(forecast: Forecast, path: Path) -> None:
 def _regions(forecast: Forecast) -> Iterator[dict[str, Any]]:
     for area in forecast.areas:
         outline, globe = shapely.make_valid(area.outline), shapely.box(-180, -90, 180, 90)
-        pieces = [shapely.intersection(translate(outline, turn), globe, 10**-DECIMALS) for turn in (-360, 0, 360)]
+        pieces = [
+            shapely.intersection(translate(outline, turn), globe, grid_size=10**-DECIMALS) for turn in (-360, 0, 360)
+        ]
         polygons = [part for part in shapely.get_parts(pieces) if part.area > 0]
         geometry = shapely.geometry.mapping(shapely.orient_polygons(shapely.MultiPolygon(polygons)))
         yield _feature(geometry, "region", area.id, probability=area.level, time=_utc(area.time), area_km2=area.km2)

@@ -107,7 +107,8 @@ def test_members_are_tracks_of_their_own():
 def test_the_callers_frame_is_left_alone():
     fixes = track([2, 1, 0], drogue=[1.0, 2.0, 3.0], sst=[1.0, 2.0, 3.0], sst_qc=[1, 4, 1])
     before = fixes.copy(deep=True)
-    open_tracks(fixes).loc[0, "lat"] = 5
+    opened = open_tracks(fixes)
+    opened.loc[0, "lat"] = 5
     assert_frame_equal(fixes, before)
     assert fixes.attrs == {}
 
