@@ -15,7 +15,10 @@ LARGEST_RATIO = 1.6
 
 def taylor_diagrams(parts: Mapping[str, Mapping[str, pd.DataFrame]], title: str) -> Figure:
     """A dot for each track and a cross for each model's mean. A perfect model lies on the star."""
-    figure = new_figure((5.5 * len(parts), 6.4), title)
+    figure = new_figure((5.5 * len(parts), 6.6), title)
+    # The automatic layout takes no account of a polar plot's labels.
+    figure.set_layout_engine("none")
+    figure.subplots_adjust(left=0.06, right=0.94, bottom=0.17, top=0.86)
     for column, (part, models) in enumerate(parts.items(), start=1):
         axes = figure.add_subplot(1, len(parts), column, projection="polar")
         angle, ratio = np.meshgrid(np.linspace(0, np.pi / 2, 60), np.linspace(0, LARGEST_RATIO, 60))
@@ -31,7 +34,7 @@ def taylor_diagrams(parts: Mapping[str, Mapping[str, pd.DataFrame]], title: str)
         axes.set_xticks(np.arccos(CORRELATIONS), [f"{value:g}" for value in CORRELATIONS])
         axes.set(thetamin=0, thetamax=90, ylim=(0, LARGEST_RATIO), title=f"{part}: correlation (angle) by track")
         axes.text(0.5, -0.09, "Standard deviation over the observed one", ha="center", transform=axes.transAxes)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="lower center", ncols=4, frameon=False)
     return figure
 
 
