@@ -18,7 +18,6 @@ def taylor_diagrams(parts: Mapping[str, Mapping[str, pd.DataFrame]], title: str)
     figure = new_figure((5.5 * len(parts), 6.6), title)
     # The automatic layout takes no account of a polar plot's labels.
     figure.set_layout_engine("none")
-    figure.subplots_adjust(left=0.06, right=0.94, bottom=0.17, top=0.86)
     for column, (part, models) in enumerate(parts.items(), start=1):
         axes = figure.add_subplot(1, len(parts), column, projection="polar")
         angle, ratio = np.meshgrid(np.linspace(0, np.pi / 2, 60), np.linspace(0, LARGEST_RATIO, 60))
