@@ -44,7 +44,8 @@ class Skill:
         if not test.count or not len(Horizon.of(test, self.days[0], self.segments).rows):
             raise InputError(
                 f"The test part has {test.count:,} samples and no unbroken {self.days[0]:g} days. "
-                "Change the split (split.test_from=DATE), or shorten skill.days."
+                "Move split.test_from, or shorten skill.days. A split by drifter holds out only those that travel "
+                "alone, unless split.apart_km=0."
             )
 
 
