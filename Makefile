@@ -27,4 +27,4 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed
-	$(BIN)/python benchmarks/against_parcels.py
+	$(BIN)/python benchmarks/against_trackers.py

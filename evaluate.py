@@ -2,7 +2,7 @@
 
 import sys
 
-from driftnet.cli.main import main
+from driftnet.cli.main import as_process
 
 if __name__ == "__main__":
-    main(["evaluate", *sys.argv[1:]])
+    as_process(["evaluate", *sys.argv[1:]])

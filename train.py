@@ -2,7 +2,7 @@
 
 import sys
 
-from driftnet.cli.main import main
+from driftnet.cli.main import as_process
 
 if __name__ == "__main__":
-    main(["train", *sys.argv[1:]])
+    as_process(["train", *sys.argv[1:]])

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from driftnet.errors import InputError
+from driftnet.imports import importing
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "beaching", "load_model", "open_fields", "open_tracks", "score", "search_areas", "simulate"]
@@ -23,7 +24,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'driftnet' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    with importing():
+        globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test finds, or leaves, compiled steps in the user's folder."""
+    os.environ["DRIFTNET_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def samples():
     """The folder of real sample files, which are no part of the project."""

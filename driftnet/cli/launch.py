@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, cast
 
 import hydra
@@ -19,6 +20,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from driftnet.errors import InputError
+from driftnet.imports import importing
 
 Config = dict[str, Any]
 
@@ -29,8 +31,12 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 def launch(command: str, arguments: list[str]) -> None:
     """Call `check` of `driftnet.cli.<command>` on every job's config, and only then `run` on each."""
 
+    def module() -> ModuleType:
+        with importing():
+            return import_module(f"driftnet.cli.{command}")
+
     def job(config: DictConfig) -> None:
-        import_module(f"driftnet.cli.{command}").run(_plain(config), Path(HydraConfig.get().runtime.output_dir))
+        module().run(_plain(config), Path(HydraConfig.get().runtime.output_dir))
 
     # Hydra then hands errors on, instead of printing a traceback for each.
     os.environ["HYDRA_FULL_ERROR"] = "1"
@@ -39,7 +45,7 @@ def launch(command: str, arguments: list[str]) -> None:
     try:
         if not (flags.help or flags.hydra_help or flags.cfg or flags.info or flags.shell_completion):
             for config in job_configs(command, flags.overrides, flags.multirun, flags.config_dir):
-                import_module(f"driftnet.cli.{command}").check(config)
+                module().check(config)
         hydra.main(str(CONF), command, version_base="1.3")(job)()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(str(error).partition("\nConfig search path")[0].strip()) from error

@@ -1,5 +1,6 @@
 """The `driftnet` command. Each subcommand imports what it needs when it runs, so that help is instant."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typer import Argument, Option, Typer
 
 from driftnet.cli import options
 from driftnet.errors import InputError
+from driftnet.imports import importing
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -39,7 +41,8 @@ def inspect(
     track_option: options.TrackOption = None,
 ) -> None:
     """Say what is understood of field and track files, and how many segments they share."""
-    from driftnet.cli.inspection import inspect_files
+    with importing():
+        from driftnet.cli.inspection import inspect_files
 
     inspect_files(
         files, options.for_fields(depth, variable, units, time, stamp), options.for_tracks(dayfirst, track_option)
@@ -69,7 +72,9 @@ def predict(
     step: Annotated[str | None, Option(help="Of the integration. By default it suits the fields.")] = None,
     output_step: Annotated[str, Option(help="Between records.")] = "1h",
     drifter_type: options.DrifterType = None,
+    compile: Annotated[bool | None, Option(help="Build machine code for this kind of run, once on a machine.")] = None,
     device: Annotated[str, Option(help="cpu or cuda.")] = "cpu",
+    cluster: Annotated[str | None, Option(help="A Dask scheduler to share the work: tcp://HOST:PORT.")] = None,
     depth: options.Depth = None,
     variable: options.Variable = None,
     units: options.Units = None,
@@ -79,7 +84,8 @@ def predict(
     track_option: options.TrackOption = None,
 ) -> None:
     """Forecast or backtrack drift on your own fields, with search areas and beaching."""
-    from driftnet.cli.predict import predict, read_starts
+    with importing():
+        from driftnet.cli.predict import predict, read_starts
 
     predict(
         fields,
@@ -101,6 +107,8 @@ def predict(
         output_step=output_step,
         drifter_type=drifter_type,
         device=device,
+        cluster=cluster,
+        compile=compile,
     )
 
 
@@ -116,7 +124,8 @@ def score(
     track_option: options.TrackOption = None,
 ) -> None:
     """Score predicted tracks or ensembles against observed ones."""
-    from driftnet.cli.scoring import score_files
+    with importing():
+        from driftnet.cli.scoring import score_files
 
     score_files(observed, predicted, options.for_tracks(dayfirst, track_option), duration, by, out or [], overwrite)
 
@@ -139,7 +148,8 @@ def export(
     stamp: options.Stamp = None,
 ) -> None:
     """Write a linear model's fused velocity as a current for OpenDrift or Parcels."""
-    from driftnet.cli.export import export
+    with importing():
+        from driftnet.cli.export import export
 
     for_fields = options.for_fields(depth, variable, units, field_time, stamp)
     export(model, fields, for_fields, out, overwrite, box, (start, end), step, drifter_type)
@@ -156,6 +166,16 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="driftnet")
     except (InputError, OSError) as error:
         sys.exit(f"driftnet: {error}")
+    except MemoryError as error:
+        sys.exit(f"driftnet: out of memory. {error}".strip() + " Ask for fewer tracks or records, or a smaller box.")
     except KeyboardInterrupt:
         print("driftnet: interrupted. Nothing that was finished is lost.", file=sys.stderr)
         sys.exit(130)
+
+
+def as_process(arguments: list[str] | None = None) -> None:
+    """`main` for a process of its own. On exit, the collector would spend half a second on the libraries' objects."""
+    try:
+        main(arguments)
+    finally:
+        gc.freeze()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from driftnet.cli import samples, segments
 from driftnet.cli.launch import Config
+from driftnet.cluster import connected
 from driftnet.data.split import Split
 from driftnet.errors import InputError
 
@@ -23,6 +24,7 @@ def check(config: Config) -> None:
 
 def run(config: Config, folder: Path) -> None:
     fusion = config["benchmark"] == "fusion"
-    data = samples.load_samples(config)[0] if fusion else segments.load_benchmark(config)
+    with connected(config["cluster"]):
+        data = samples.load_samples(config)[0] if fusion else segments.load_benchmark(config)
     kind = ("synthetic " if data.synthetic else "") + ("samples" if fusion else "segments")
     print(f"Ready: {data.count:,} {kind} ({data.label})")

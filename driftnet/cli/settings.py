@@ -34,7 +34,7 @@ def build(kind: type[T], values: Mapping[str, Any], key: str) -> T:
 
 
 def data_root(config: Config) -> Path:
-    return Path(str(config["paths"]["data"])).expanduser()
+    return Path(str(config["paths"]["data"])).expanduser().absolute()
 
 
 def regime_of(config: Config) -> Regime:

@@ -12,7 +12,7 @@ import xarray as xr
 from driftnet.data.files import Files
 from driftnet.data.lattice import Box, Lattice
 from driftnet.data.source import Source, as_variables, quantities_in, variables_of
-from driftnet.data.store import FIELD_CHUNKS, cached_store, open_group, write_group
+from driftnet.data.store import FIELD_CHUNKS, cached_store, open_group, write_fields, write_group
 from driftnet.data.tensors import geostrophic_values
 from driftnet.data.times import DAY, SECOND, as_times, spell
 from driftnet.errors import InputError
@@ -115,10 +115,8 @@ def stored(root: Path, name: str, recipe: Mapping[str, Any], fields: Callable[[]
     def build(store: Path) -> None:
         lazy = fields()
         with dask_progress(f"Writing {name}, pieces"):
-            write_group(store, "fields", lazy)
-        written = open_group(store, "fields").chunk(FIELD_CHUNKS)
-        present = written.notnull().any(["lat", "lon"]).to_dataarray().all("variable")
-        write_group(store, "frames", present.to_dataset(name="present").compute())
+            present = write_fields(store, "fields", lazy)
+        write_group(store, "frames", present.to_dataset(name="present"))
 
     return Aligned(cached_store(root, name, recipe, build))
 

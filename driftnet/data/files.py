@@ -11,9 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from driftnet.data.source import Source, quantities_in
-from driftnet.data.store import fingerprint, identify_files
 from driftnet.errors import InputError
 from driftnet.io import fields, tracks
+from driftnet.io.fingerprints import fingerprint, identify_files
 from driftnet.io.kinds import SUFFIXES
 from driftnet.io.sources import Paths, find_files
 

@@ -1,8 +1,11 @@
 """Fields at scattered places and times, such as along drifters' tracks."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
+from driftnet.cluster import shared_out
 from driftnet.data.groups import split_while_cheaper
 from driftnet.data.lattice import Box
 from driftnet.data.source import Source
@@ -30,16 +33,22 @@ def vectors_at(source: Source, lon: np.ndarray, lat: np.ndarray, time: np.ndarra
         return PIECE_OVERHEAD_VALUES + values * max(values / PIECE_VALUES, 1) ** 2
 
     groups = list(split_while_cheaper(covered, np.stack([seconds, lon, lat]), cost)) if covered.size else []
+    parts = shared_out(partial(_sample, source), ((lon[rows], lat[rows], time[rows]) for rows in groups))
     for rows in progress(groups, f"Sampling {source.name}", len(groups)):
-        lattice = source.lattice.piece(Box.around(lon[rows], lat[rows]), halo=2)
-        knots = source.clock.around(time[rows].min(), time[rows].max())
-        field = to_field(
-            [source.read(lattice, source.clock.frames[knots])],
-            (source.clock.knots[knots] - source.clock.stamps[0]) / SECOND,
-            to_grid([lattice], lattice.centre),
-        )
-        sampler = Sampler(geostrophic(field) if source.quantity == "ssh" else field)
-        position = torch.from_numpy(np.stack([lon[rows] - lattice.centre, lat[rows]]))[None]
-        values, known = sampler(torch.from_numpy(seconds[rows])[None], position)
-        vectors[rows] = (values if known is None else values.where(known, torch.nan))[0].T.numpy()
+        vectors[rows] = next(parts)
     return vectors
+
+
+def _sample(source: Source, points: tuple[np.ndarray, np.ndarray, np.ndarray]) -> np.ndarray:
+    (lon, lat, time), first = points, source.clock.stamps[0]
+    lattice = source.lattice.piece(Box.around(lon, lat), halo=2)
+    knots = source.clock.around(time.min(), time.max())
+    field = to_field(
+        [source.read(lattice, source.clock.frames[knots])],
+        (source.clock.knots[knots] - first) / SECOND,
+        to_grid([lattice], lattice.centre),
+    )
+    sampler = Sampler(geostrophic(field) if source.quantity == "ssh" else field)
+    position = torch.from_numpy(np.stack([lon - lattice.centre, lat]))[None]
+    values, known = sampler(torch.from_numpy((time - first) / SECOND)[None], position)
+    return (values if known is None else values.where(known, torch.nan))[0].T.numpy()

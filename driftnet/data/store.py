@@ -1,9 +1,8 @@
 """Cached Zarr stores, keyed on all that made them."""
 
-import hashlib
 import json
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +10,18 @@ import xarray as xr
 import zarr
 from filelock import FileLock
 
+from driftnet.cluster import require_shared
 from driftnet.errors import InputError
 from driftnet.io.atomic import written_whole
-from driftnet.io.sources import is_zarr
+from driftnet.io.fingerprints import fingerprint
 from driftnet.progress import note
 
 STORE_FORMAT = 1
 # Raise this whenever the same recipe starts to give other values, so that no stale store is reused.
 RECIPE_REVISION = 1
+# Land and compression shrink a store, but hardly ever to under this share of its values.
+LEAST_COMPRESSED = 0.25
 FIELD_CHUNKS = {"time": 8, "lat": 192, "lon": 192}
-
-
-def fingerprint(recipe: Any) -> str:
-    return hashlib.sha256(json.dumps(recipe, sort_keys=True, default=str).encode()).hexdigest()[:12]
-
-
-def identify_files(files: Iterable[Path]) -> str:
-    """A fingerprint that changes when any of the files, or any part of a Zarr store, is replaced."""
-    parts = (part for file in files for part in (sorted(file.rglob("*")) if is_zarr(file) else [file]))
-    return fingerprint([(part, part.stat().st_size, part.stat().st_mtime_ns) for part in parts])
 
 
 def cached(root: Path, name: str, recipe: Mapping[str, Any], build: Callable[[Path], None]) -> Path:
@@ -60,9 +52,26 @@ def cached_store(root: Path, name: str, recipe: Mapping[str, Any], build: Callab
 
 
 def write_group(store: Path, group: str, data: xr.Dataset) -> None:
-    """Lazy data is written chunk by chunk."""
-    data = data.chunk(FIELD_CHUNKS) if set(data.dims) == set(FIELD_CHUNKS) else data
-    data.drop_encoding().to_zarr(store, group=group, mode="w-", consolidated=False)
+    if set(data.dims) == set(FIELD_CHUNKS):
+        write_fields(store, group, data)
+    else:
+        data.drop_encoding().to_zarr(store, group=group, mode="w-", consolidated=False)
+
+
+def write_fields(store: Path, group: str, fields: xr.Dataset) -> xr.DataArray:
+    """Write them chunk by chunk, and return at what times every variable has some data."""
+    import dask
+
+    require_shared(store)
+    if LEAST_COMPRESSED * fields.nbytes > (free := shutil.disk_usage(store).free):
+        raise InputError(
+            f"The prepared fields would take up to {fields.nbytes / 1e9:,.0f} GB, and the disk has {free / 1e9:,.0f} "
+            "free. Narrow region.box or data.period, or move paths.data."
+        )
+    fields = fields.chunk(FIELD_CHUNKS).drop_encoding()
+    present = fields.notnull().any(["lat", "lon"]).to_dataarray().all("variable")
+    writing = fields.to_zarr(store, group=group, mode="w-", consolidated=False, compute=False)
+    return dask.compute(present, writing)[0]
 
 
 def open_group(store: Path, group: str) -> xr.Dataset:

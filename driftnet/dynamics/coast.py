@@ -1,6 +1,7 @@
 """Where particles stop: land and the edge of the fields."""
 
 from enum import IntEnum
+from typing import TypeAlias
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -11,6 +12,9 @@ from driftnet.dynamics.sphere import Pairs
 
 # A beached particle rests this many cells short of the shore, so that it is still a point at sea.
 SHORT_OF_SHORE = 1e-6
+
+Lines: TypeAlias = Float[Tensor, "row 2 line"]
+"""One end of each of several lines, in rows that each belong to one window."""
 
 
 class Status(IntEnum):
@@ -29,7 +33,7 @@ class Coast:
         grid: Grid,
         box: tuple[Float[Tensor, "batch 2 1"], Float[Tensor, "batch 2 1"]] | None = None,
     ) -> None:
-        self.low, self.high = box or (grid.origin, grid.origin + grid.extent)
+        self.low, self.high = (corner.expand_as(grid.origin) for corner in box or grid.corners)
         self.scale = 1 / grid.cell
         self.offset = -grid.origin * self.scale
         self.last = grid.origin.new_tensor(grid.size)[:, None] - 1
@@ -44,28 +48,35 @@ class Coast:
         status[((position < self.low) | (position > self.high)).any(dim=1)] = Status.LEFT_DOMAIN
         return status
 
+    def may_meet(self, low: Pairs, high: Pairs) -> Bool[Tensor, "batch particle"]:
+        """False for a box between those corners that is all open water."""
+        east, north = ((low < self.low) | (high > self.high)).unbind(1)
+        if self.clearance is None:
+            return east | north
+        node = self._node(self._cells(low))
+        return east | north | (self._clearance(node) <= _borders_between(node, self._node(self._cells(high))))
+
     def first_stop(
-        self, start: Pairs, end: Pairs
-    ) -> tuple[Float[Tensor, "batch particle"], Int[Tensor, "batch particle"]] | None:
-        """The share of the straight line from `start` to `end` that is open water, and the status after it.
+        self, start: Lines, end: Lines, window: Int[Tensor, " row"]
+    ) -> tuple[Float[Tensor, "row line"], Int[Tensor, "row line"]]:
+        """The share of each straight line from `start` to `end` that is open water, and the status after it."""
+        start, end, window = start.detach(), end.detach(), window % len(self.offset)
+        inside = end.clamp(self.low[window], self.high[window])
+        share = torch.where(inside != end, ((inside - start) / (end - start)).clamp(0, 1), torch.inf).amin(1)
+        status = share.isfinite().to(torch.int8) * Status.LEFT_DOMAIN
+        if self.clearance is not None:
+            row, line, shore = self._shores(self._cells(start, window), self._cells(end, window), window)
+            status[row, line] = status[row, line].masked_fill(shore < share[row, line], Status.BEACHED)
+            share[row, line] = torch.minimum(share[row, line], shore)
+        return share.clamp(max=1), status
 
-        None if no particle is stopped, which is the common case and costs little.
-        """
-        start, end = start.detach(), end.detach()
-        outside = (end.amin(2, keepdim=True) < self.low).any() or (end.amax(2, keepdim=True) > self.high).any()
-        shore = None if self.clearance is None else self._shore(self._cells(start), self._cells(end))
-        if shore is None and not outside:
-            return None
-        inside = end.clamp(self.low, self.high)
-        edge = torch.where(inside != end, ((inside - start) / (end - start)).clamp(0, 1), torch.inf).amin(1)
-        status = torch.where(edge.isfinite(), Status.LEFT_DOMAIN, Status.AFLOAT)
-        if shore is not None:
-            status = torch.where(shore < edge, Status.BEACHED, status)
-            edge = torch.minimum(edge, shore)
-        return edge.clamp(max=1), status.to(torch.int8)
+    def inside(self, place: Float[Tensor, "row 2"], window: Int[Tensor, " row"]) -> Float[Tensor, "row 2"]:
+        """Rounding must not leave a particle that stopped at the edge just outside."""
+        window = window % len(self.offset)
+        return place.clamp(self.low[window, :, 0], self.high[window, :, 0])
 
-    def _cells(self, position: Pairs) -> Pairs:
-        return torch.addcmul(self.offset, position, self.scale)
+    def _cells(self, position: Pairs, window: Tensor | None = None) -> Pairs:
+        return torch.addcmul(self.offset if window is None else self.offset[window], position, self.scale)
 
     def _node(self, cells: Pairs) -> Pairs:
         return cells.round().clamp_(self.first, self.last)
@@ -75,31 +86,30 @@ class Coast:
         index = torch.add(node[:, 0], node[:, 1], alpha=self.width).long()
         if window is None:
             return self.clearance.expand(len(node), -1).gather(1, index)
-        return self.clearance[window[:, None] % len(self.clearance), index]
+        return self.clearance[window[:, None], index]
 
-    def _shore(self, start: Pairs, end: Pairs) -> Float[Tensor, "batch particle"] | None:
-        """The share of each line, given in cells, that comes before land: infinite if it meets none."""
+    def _shores(self, start: Lines, end: Lines, window: Tensor) -> tuple[Tensor, Tensor, Float[Tensor, " near"]]:
+        """Rows and lines, given in cells, that are near land, and the share of each before it: infinite if none."""
         node = self._node(end)
-        east, north = (node - self._node(start)).abs_().unbind(1)
         # Every cell that a line enters is fewer borders from its end than the line crosses in all.
-        crossed = east + north
-        margin = self._clearance(node) - crossed
-        if margin.min() >= 0:
-            return None
-        window, particle = (margin < 0).nonzero(as_tuple=True)
-        origin = start[window, :, particle, None]
-        move = end[window, :, particle, None] - origin
-        counts = torch.arange(int(crossed[window, particle].max())).to(origin)
+        crossed = _borders_between(self._node(start), node)
+        row, line = (self._clearance(node, window) < crossed).nonzero(as_tuple=True)
+        if not len(row):
+            return row, line, start.new_empty(0)
+        origin = start[row, :, line, None]
+        move = end[row, :, line, None] - origin
+        counts = torch.arange(int(crossed[row, line].max())).to(origin)
         borders = origin.round() + move.sign() * (counts + 0.5)
         shares = torch.where(move != 0, (borders - origin) / move, torch.inf).flatten(1).clamp(max=2)
         nudge = SHORT_OF_SHORE / move.norm(dim=1)
         entered = self._node(origin + move * (shares + nudge)[:, None])
-        hits = (shares <= 1) & (self._clearance(entered, window) == 0)
-        if not hits.any():
-            return None
-        shore = torch.full_like(crossed, torch.inf)
-        shore[window, particle] = torch.where(hits, (shares - nudge).clamp(min=0), torch.inf).amin(1)
-        return shore
+        hits = (shares <= 1) & (self._clearance(entered, window[row]) == 0)
+        return row, line, torch.where(hits, (shares - nudge).clamp(min=0), torch.inf).amin(1)
+
+
+def _borders_between(a: Pairs, b: Pairs) -> Float[Tensor, "batch particle"]:
+    east, north = (a - b).abs_().unbind(1)
+    return east + north
 
 
 def _cells_to_land(land: Bool[Tensor, "batch lat lon"]) -> Float[Tensor, "batch lat lon"]:

@@ -29,6 +29,10 @@ class Grid:
         return self.cell * (self.origin.new_tensor(self.size)[:, None] - 1)
 
     @property
+    def corners(self) -> tuple[Float[Tensor, "batch 2 1"], Float[Tensor, "batch 2 1"]]:
+        return self.origin, self.origin + self.extent
+
+    @property
     def latitudes(self) -> Float[Tensor, "batch 1 1 lat 1"]:
         """Shaped to broadcast against a field's values."""
         rows = torch.arange(self.size[1]).to(self.origin) * self.spacing[1]

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from driftnet.dynamics.coast import Coast
-from driftnet.dynamics.sampler import Sample, Time
+from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
 
 Memory: TypeAlias = tuple[Tensor, ...] | None
@@ -37,6 +37,10 @@ class Flow(ABC):
     def features(self, memory: Memory) -> Float[Tensor, "batch feature particle"] | None:
         """What a memory says of the local flow, for a spread to take its size from."""
         return None
+
+    def plain_samplers(self) -> list[Sampler]:
+        """If `velocity` is plain arithmetic on samples and the memory, so that it compiles: the list that it reads."""
+        return []
 
     def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:
         """For a flow that makes do with the predictors at hand: those, as bits."""

@@ -1,7 +1,7 @@
 """The steps of a run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -19,6 +19,21 @@ class Step(NamedTuple):
 
 
 AT_RELEASE = Step(0.0, 0.0, remember=False, record=False)
+# A stretch keeps every step's positions, and needs the fields as far as a particle could go in it.
+STRETCH_STEPS = 36
+STRETCH_S = 6 * 3600.0
+
+
+def stretches(steps: Iterable[Step]) -> Iterator[list[Step]]:
+    """Runs of steps that the integrator takes before it looks for stops."""
+    stretch: list[Step] = []
+    for step in steps:
+        stretch.append(step)
+        if len(stretch) == STRETCH_STEPS or abs(step.end - stretch[0].start) >= STRETCH_S:
+            yield stretch
+            stretch = []
+    if stretch:
+        yield stretch
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def mean_longitude(lon: np.ndarray) -> float:
 
 def parallel_scale(position: Pairs) -> Pairs:
     """The length of a degree along each axis, relative to a degree of latitude: (cos(lat), 1)."""
-    return torch.cos(position[:, 1:] * position.new_tensor([[math.pi / 180], [0.0]]))
+    return torch.constant_pad_nd(position.narrow(1, 1, 1).mul(math.pi / 180).cos(), (0, 0, 0, 1), 1.0)
 
 
 def distance_km(a: Float[Tensor, "*point 2"], b: Float[Tensor, "*point 2"]) -> Float[Tensor, "*point"]:

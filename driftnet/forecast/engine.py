@@ -3,20 +3,23 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from driftnet.data.groups import split_while_cheaper
+from driftnet.cluster import shared_out
+from driftnet.data.groups import halve_down_to, split_while_cheaper
 from driftnet.data.lattice import Box
 from driftnet.data.times import SECOND
 from driftnet.dynamics.coast import Status
+from driftnet.dynamics.compiled import Kernels
 from driftnet.dynamics.integrator import integrate
 from driftnet.dynamics.schedule import AT_RELEASE, Schedule
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, mean_longitude, wrap
 from driftnet.errors import InputError
-from driftnet.forecast.follower import USUAL_SPEED, Follower, leg_seconds, widen
+from driftnet.forecast.follower import USUAL_SPEED, Follower, leg_seconds, usual_values, values_within, widen
 from driftnet.forecast.forcing import Forcing
 from driftnet.progress import progress
 
@@ -24,8 +27,6 @@ from driftnet.progress import progress
 STEPS_S = (3600.0, 1800.0, 1200.0, 900.0, 600.0, 300.0, 120.0, 60.0, 30.0, 10.0)
 # A step's arrays stay in the processor's cache up to about this many particles.
 GROUP_PARTICLES = 65_536
-# Values loaded at once. A network needs several times the memory of its inputs.
-GROUP_VALUES = {"linear": 40e6, "gridded": 12e6}
 # Starting a group costs about as much as loading this many values.
 GROUP_OVERHEAD_VALUES = 4e6
 # Below this, a second thread costs more than it brings.
@@ -48,6 +49,7 @@ class Run:
     """Each particle sets off at a random time within this many seconds of its release."""
     seed: int = 0
     device: str = "cpu"
+    kernels: Kernels | None = None
 
     @property
     def schedule(self) -> Schedule:
@@ -87,49 +89,47 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
     starts = Starts(wrap(lon, mean_longitude(lon) if forcing.centre is None else forcing.centre), lat, release)
 
     count, records = len(lon), len(run.schedule.records())
-    # Particles that start outside keep these values.
     outcome = Outcome(
-        wrap(lon)[:, None].repeat(records, axis=1),
-        lat[:, None].repeat(records, axis=1),
+        np.empty((count, records)),
+        np.empty((count, records)),
         np.full(count, Status.LEFT_DOMAIN, np.int8),
         np.zeros(count),
         np.full(count, run.output_step),
         np.zeros((count, records if forcing.model.adapts else 0), np.int16),
     )
-    groups = list(_groups(forcing, starts, run))
-    generator = torch.Generator(run.device).manual_seed(run.seed)
+    inside = forcing.domain.holds(starts.lon, lat)
+    outcome.lon[~inside], outcome.lat[~inside] = wrap(lon[~inside, None]), lat[~inside, None]
+    groups = list(_groups(forcing, starts, np.flatnonzero(inside), run))
+    # Each group has a seed of its own, so it makes no difference where and in what order they run.
+    seeds = [run.seed, *np.random.SeedSequence(run.seed).generate_state(len(groups)).tolist()]
+    tasks = ((starts.take(rows), seed) for rows, seed in zip(groups, seeds, strict=False))
+    parts = shared_out(partial(_drift_group, forcing, run, show=len(groups) == 1), tasks)
     for rows in progress(groups, "Drifting", len(groups)) if len(groups) > 1 else groups:
-        part = _drift_group(forcing, starts.take(rows), run, generator, show=len(groups) == 1)
-        for whole, values in zip(outcome, part, strict=True):
+        for whole, values in zip(outcome, next(parts), strict=True):
             whole[rows] = values
     return outcome
 
 
-def _groups(forcing: Forcing, starts: Starts, run: Run) -> Iterator[np.ndarray]:
-    """The rows of the particles that start inside, in groups."""
+def _groups(forcing: Forcing, starts: Starts, rows: np.ndarray, run: Run) -> Iterator[np.ndarray]:
+    """`rows` in groups that are near in place and time."""
     lon, lat, seconds = starts.lon, starts.lat, (starts.release - starts.release.min()) / SECOND
-    leg, model = leg_seconds(forcing, run.duration), forcing.model
-    limit = GROUP_VALUES["gridded" if model.spacing else "linear"]
+    leg, limit = leg_seconds(forcing, run.duration), usual_values(forcing)
 
     def cost(group: np.ndarray) -> float:
         box = widen(Box.around(lon[group], lat[group]), USUAL_SPEED * leg)
-        values = sum(
-            forcing.lattice_for(source).near(box.centre).piece(box, model.halo).count
-            * ((np.ptp(seconds[group]) + leg) / source.clock.step_s + 2)
-            * len(source.data)
-            for source in forcing.sources.values()
-        )
+        values = values_within(forcing, box, np.ptp(seconds[group]) + leg)
         return GROUP_OVERHEAD_VALUES + values * max(values / limit, 1) ** 2
 
-    inside = np.flatnonzero(forcing.domain.holds(lon, lat))
-    for group in split_while_cheaper(inside, np.stack([seconds, lon, lat]), cost) if inside.size else ():
-        by_release = group[np.argsort(seconds[group], kind="stable")]
-        yield from np.array_split(by_release, math.ceil(len(group) / GROUP_PARTICLES))
+    places = np.stack([seconds, lon, lat])
+    for group in split_while_cheaper(rows, places, cost) if rows.size else ():
+        for part in halve_down_to(GROUP_PARTICLES, group, places, cost):
+            yield part[np.argsort(seconds[part], kind="stable")]
 
 
 @torch.inference_mode()
-def _drift_group(forcing: Forcing, starts: Starts, run: Run, generator: torch.Generator, show: bool) -> Outcome:
-    (lon, lat, release), device, meridian = starts, torch.device(run.device), float(np.round(starts.lon.mean()))
+def _drift_group(forcing: Forcing, run: Run, task: tuple[Starts, int], show: bool) -> Outcome:
+    ((lon, lat, release), seed), device = task, torch.device(run.device)
+    meridian, generator = float(np.round(lon.mean())), torch.Generator(device).manual_seed(seed)
     # A CPU samples each batch entry on one thread. The layout takes no account of how many threads there are,
     # so that a seed gives the same members on any machine.
     batch = min(2 ** max(len(lon) // THREAD_PARTICLES, 1).bit_length() // 2, MOST_THREADS)
@@ -147,17 +147,19 @@ def _drift_group(forcing: Forcing, starts: Starts, run: Run, generator: torch.Ge
     renewal = forcing.model.remember_every if spread is None else spread.interval
     steps = list(replace(run.schedule, step=step, remember_every=renewal))
     shown = progress(steps, "Drifting", len(steps)) if show else steps
-    result = integrate(follower, start, shown, clock, run.scheme, run.diffusivity, generator, wait)
+    result = integrate(follower, start, shown, clock, run.scheme, run.diffusivity, generator, wait, run.kernels)
 
     def particles(values: torch.Tensor) -> np.ndarray:
         return values.flatten(0, 1)[: len(lon)].cpu().numpy()
 
-    east, north = particles(result.positions[..., 0]) + meridian, particles(result.positions[..., 1])
+    east, north = particles(result.positions[..., 0].add_(meridian)), particles(result.positions[..., 1])
     status = particles(result.status)
     beached = np.flatnonzero(status == Status.BEACHED)
     status[beached[forcing.mask.off_grid(east[beached, -1], north[beached, -1])]] = Status.LEFT_DOMAIN
     used = np.empty((len(lon), 0)) if result.inputs_used is None else particles(result.inputs_used)
-    return Outcome(wrap(east), north, status, particles(result.stopped_after), np.full(len(lon), step), used)
+    if east.min() < -180 or east.max() >= 180:
+        east = wrap(east)
+    return Outcome(east, north, status, particles(result.stopped_after), np.full(len(lon), step), used)
 
 
 def default_step(forcing: Forcing, top_speed: float, lat: float) -> float:

@@ -14,6 +14,7 @@ from driftnet.dynamics.field import Field
 from driftnet.dynamics.flow import Scene
 from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
+from driftnet.errors import InputError
 from driftnet.forecast.forcing import Forcing
 from driftnet.models.spread import Perturbed
 
@@ -21,12 +22,30 @@ LEG_FRAMES = 48
 LONGEST_LEG_S = 10 * 86400.0
 # Only a guess at how much to load: faster particles cause another load, never another result.
 USUAL_SPEED = 0.4
+# Values in one load. A network needs several times the memory of its inputs.
+USUAL_VALUES = {"linear": 40e6, "gridded": 12e6}
+# A load for a single stretch of steps may be this many times as large.
+MOST_OVER_USUAL = 15
 
 
 def leg_seconds(forcing: Forcing, duration: float) -> float:
     """How much of a run one load is meant to serve."""
     finest = min(source.clock.step_s for source in forcing.sources.values())
     return min(abs(duration), LEG_FRAMES * finest, LONGEST_LEG_S)
+
+
+def usual_values(forcing: Forcing) -> float:
+    return USUAL_VALUES["gridded" if forcing.model.spacing else "linear"]
+
+
+def values_within(forcing: Forcing, box: Box, seconds: float) -> float:
+    """About how many values a load holds."""
+    return sum(
+        forcing.lattice_for(source).near(box.centre).piece(box, forcing.model.halo).count
+        * (seconds / source.clock.step_s + 2)
+        * len(source.data)
+        for source in forcing.sources.values()
+    )
 
 
 def widen(box: Box, metres: float) -> Box:
@@ -69,12 +88,27 @@ class Follower:
             needed = widen(cloud, reach).within(self.domain)
             if self.scene is not None and abs(step.end) <= self.until and needed.within(self.box) == needed:
                 return self.scene
-            self.until = min(abs(step.start) + max(self.leg, seconds) * (1 + 1e-9), abs(self.duration))
-            ahead = USUAL_SPEED * (self.until - abs(step.start))
-            self.box = widen(cloud, 2 * reach + ahead).within(self.domain)
+            self.box, self.until = self._plan(widen(cloud, 2 * reach), abs(step.start), seconds)
             self.scene = None
             self.scene = self._load(*sorted([step.start, math.copysign(self.until, self.duration)]))
             self.top_speed = self.scene.flow.top_speed()
+
+    def _plan(self, near: Box, now: float, seconds: float) -> tuple[Box, float]:
+        """Where and until when to load: for a leg or, once the particles have spread far, for part of one."""
+        leg, usual = self.leg, usual_values(self.forcing)
+        while True:
+            until = min(now + max(leg, seconds) * (1 + 1e-9), abs(self.duration))
+            box = widen(near, USUAL_SPEED * (until - now)).within(self.domain)
+            values = values_within(self.forcing, box, np.ptp(self.release) / SECOND + until - now)
+            if values <= 2 * usual or leg <= seconds or leg < 1:
+                break
+            leg /= 2
+        if values > MOST_OVER_USUAL * usual:
+            raise InputError(
+                f"The run needs {values:,.0f} values of the fields at once ({4 * values / 1e9:,.1f} GB), over {box}; "
+                f"the limit is {MOST_OVER_USUAL * usual:,.0f}. Use coarser fields, or a smaller box of them."
+            )
+        return box, until
 
     def _load(self, early: float, late: float) -> Scene:
         forcing, model = self.forcing, self.forcing.model

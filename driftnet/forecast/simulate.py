@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,13 +13,15 @@ import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from driftnet.cluster import connected
 from driftnet.data.times import SECOND, as_duration, as_interval
 from driftnet.dynamics.schemes import SCHEMES
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
-from driftnet.forecast.engine import Run, drift
+from driftnet.forecast.engine import STEPS_S, Run, drift
 from driftnet.forecast.familiarity import MOST_POINTS, unfamiliar
 from driftnet.forecast.forcing import Forcing, physical_model, sources_of
+from driftnet.forecast.kernels import KernelCache
 from driftnet.forecast.starts import checked_starts, scattered
 from driftnet.forecast.trajectories import as_trajectories
 from driftnet.models.base import VelocityModel
@@ -50,6 +53,8 @@ def simulate(
     drifter_type: str | None = None,
     scheme: str = "rk4",
     device: str = "cpu",
+    cluster: str | None = None,
+    compile: bool | None = None,
 ) -> xr.Dataset:
     """Drift particles through `fields`: one opened Dataset, a list of them, or `{product: Dataset}`.
 
@@ -60,6 +65,9 @@ def simulate(
     Each start gets `members` adjacent tracks. They spread by `diffusivity` (m²/s) or, if that is None, by the
     model's learned random velocity; by a normal error of `start_radius_km` along each axis; and by setting off at
     any time within `start_window` of `time`.
+
+    `cluster` is the address of a Dask scheduler, whose workers then share the particles. `compile=True` builds machine
+    code for this kind of run, once on a machine; by default that is used if it is there, and built if it pays at once.
 
     Returns `lon`, `lat` and `time` on (trajectory, obs), and `id`, `member`, `status` and `stop_time` on
     trajectory. Raises `InputError` if the fields do not cover the run in time.
@@ -79,6 +87,8 @@ def simulate(
         device,
     )
     _check_size(run, len(starts) * members)
+    steps = abs(run.duration) / min(run.step or STEPS_S[0], run.output_step)
+    run = replace(run, kernels=KernelCache.choose(compile, len(starts) * members * steps))
     forcing = forcing_for(fields, model if drifter_type is None else for_type(model, drifter_type), windage, stokes)
     forcing.model.to(device).eval()
     if not forcing.domain.holds(wrap(starts.lon, forcing.centre or 0), starts.lat).any():
@@ -89,7 +99,8 @@ def simulate(
     particles = starts.loc[starts.index.repeat(members)].assign(member=np.tile(np.arange(members), len(starts)))
     if start_radius_km:
         particles = scattered(particles, start_radius_km, forcing, run.seed)
-    outcome = drift(forcing, particles.lon.to_numpy(), particles.lat.to_numpy(), particles.time.to_numpy(), run)
+    with connected(cluster):
+        outcome = drift(forcing, particles.lon.to_numpy(), particles.lat.to_numpy(), particles.time.to_numpy(), run)
     result = as_trajectories(particles, outcome, run, forcing)
 
     warnings = list(_warnings(result, forcing, run))

@@ -1,5 +1,6 @@
 """Writing a file or folder so that it is either whole or absent."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from driftnet.errors import InputError
 from driftnet.io.sources import is_zarr
+
+PROBE_BYTES = 2**20
 
 
 def refuse_overwrite(path: Path, overwrite: bool) -> None:
@@ -30,5 +33,17 @@ def written_whole(path: Path) -> Iterator[Path]:
         if path.is_dir():
             path.replace(drafts / "replaced")
         (drafts / path.name).replace(path)
+    except (OSError, RuntimeError):
+        _require_room(drafts, path)
+        raise
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _require_room(drafts: Path, path: Path) -> None:
+    """NetCDF and torch report a full disk as errors of their own, which do not say so."""
+    try:
+        (drafts / ".probe").write_bytes(os.urandom(PROBE_BYTES))
+    except OSError as error:
+        kept = ", and the earlier one is unchanged" * path.exists()
+        raise OSError(f"{path} was not written ({error.strerror}){kept}. Make room, or write elsewhere.") from error

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from driftnet.dynamics.flow import Flow, Memory
 from driftnet.dynamics.noise import renewed
-from driftnet.dynamics.sampler import Sample, Time
+from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
 
 HIDDEN = 16
@@ -80,6 +80,9 @@ class Perturbed(Flow):
         features = self.flow.features(inner) if self.spread.features else None
         velocity, state = self.spread.draw(position, memory and memory[1:3], self.generator, features)
         return velocity, *state, *(inner or ())
+
+    def plain_samplers(self) -> list[Sampler]:
+        return self.flow.plain_samplers()
 
     def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:
         return self.flow.inputs_used(time, position)

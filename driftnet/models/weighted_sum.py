@@ -64,5 +64,8 @@ class Sum(Flow):
                 known = found if known is None else known & found
         return Sample(total, known)
 
+    def plain_samplers(self) -> list[Sampler]:
+        return self.samplers
+
     def top_speed(self) -> float:
         return sum(map(fastest, self.terms))

@@ -11,6 +11,7 @@ from threading import Thread
 import numpy as np
 import xarray as xr
 
+from driftnet.cluster import is_connected, shared_out
 from driftnet.data.align import Aligned, Extent, aligned_to, currents, stored
 from driftnet.data.benchmark import Benchmark, frames_present
 from driftnet.data.files import Files
@@ -18,9 +19,12 @@ from driftnet.data.store import cached_store, open_group, write_group
 from driftnet.data.times import DAY, SECOND, as_interval
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
+from driftnet.progress import progress
 from driftnet.synthetic.degrade import Degradation, degrade
 
 MOST_PARTICLES = 1_000_000
+# With fewer, most of a step in Parcels is overhead.
+TASK_PARTICLES = 2000
 
 
 @dataclass(frozen=True)
@@ -79,11 +83,18 @@ def b1(
 
 
 def _segments(truth: Aligned, seen: Aligned, releases: Releases) -> xr.Dataset:
-    """L1 and L2, from the same starts, each in a process of its own."""
+    """L1 and L2, from the same starts: in pieces on a cluster, or else each in a process of its own."""
     starts = _starts(truth, seen, releases)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
-        second = pool.submit(_drift, seen, starts, releases, show=False)
-        l1, l2 = _drift(truth, starts, releases, show=True), second.result()
+    if is_connected():
+        cuts = range(0, releases.particles, TASK_PARTICLES)
+        tasks = [(field, tuple(a[cut : cut + TASK_PARTICLES] for a in starts)) for field in (truth, seen) for cut in cuts]
+        pieces = shared_out(lambda task: _drift(*task, releases, show=False), tasks)
+        done = list(progress(pieces, "Parcels, pieces", len(tasks)))
+        l1, l2 = (xr.concat(half, "trajectory") for half in (done[: len(cuts)], done[len(cuts) :]))
+    else:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+            second = pool.submit(_drift, seen, starts, releases, show=False)
+            l1, l2 = _drift(truth, starts, releases, show=True), second.result()
     segments = xr.merge([l1, l2.rename({name: f"advection_{name}" for name in l2.data_vars})])
     segments["start"] = "trajectory", starts[2]
     segments["id"] = "trajectory", np.arange(releases.particles).astype(str).astype(object)

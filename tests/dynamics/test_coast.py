@@ -15,7 +15,8 @@ def test_a_line_stops_where_a_walk_along_it_first_meets_land_or_the_edge(seed, l
     start = pairs(rng.uniform(0, 14, 60), rng.uniform(0, 11, 60))
     start = start[:, :, coast.status(start)[0] == Status.AFLOAT]
     move = torch.tensor(rng.normal(0, length, start.shape))
-    share, fate = coast.first_stop(start, start + move) or (torch.ones_like(start[:, 0]), 0 * start[:, 0])
+    share, fate = coast.first_stop(start, start + move, torch.tensor([0]))
+    assert coast.may_meet(torch.minimum(start, start + move), torch.maximum(start, start + move))[fate != 0].all()
 
     def status_at(shares):
         return coast.status(start + shares[:, None] * move)

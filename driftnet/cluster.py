@@ -1,0 +1,102 @@
+"""Sharing work out over a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from driftnet.errors import InputError
+from driftnet.progress import note
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CONNECT_S = 10
+# Finished results wait on the workers until their turn, so only so many tasks for each thread are under way.
+TASKS_AHEAD = 2
+
+_CLIENT: ContextVar["Client | None"] = ContextVar("client", default=None)
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Within the block, `shared_out` and Dask's arrays run on the cluster whose scheduler has that address."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError('A cluster needs Dask\'s scheduler. In the checkout: pip install ".[cluster]"') from None
+    try:
+        client = Client(str(address), timeout=CONNECT_S)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address!r} ({error}). Give tcp://HOST:PORT.") from None
+    with client:
+        if not client.nthreads():
+            note(f"Waiting for a worker to join {address}")
+            client.wait_for_workers(1)
+        token = _CLIENT.set(client)
+        try:
+            _require_same_driftnet(client)
+            yield
+        except KilledWorker as error:
+            raise InputError(f"Workers of {address} died on one task, most likely for want of memory.") from error
+        finally:
+            _CLIENT.reset(token)
+
+
+def is_connected() -> bool:
+    return _CLIENT.get() is not None
+
+
+def shared_out(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map(work, items)`, on the cluster if there is one. `work` and what it holds are sent only once."""
+    if (client := _CLIENT.get()) is None:
+        yield from map(work, items)
+        return
+    import cloudpickle
+    import dask
+
+    # As bytes, Dask neither looks into it nor hashes it, either of which could read lazy fields.
+    sent = client.persist(dask.delayed(cloudpickle.dumps(work), traverse=False))
+    pending: deque[Any] = deque()
+    for item in items:
+        pending.append(client.compute(dask.delayed(_call)(sent, cloudpickle.dumps(item))))
+        if len(pending) > TASKS_AHEAD * sum(client.nthreads().values()):
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def require_shared(path: Path) -> None:
+    """A worker with a disk of its own would write its pieces there, and the store here would have holes."""
+    client = _CLIENT.get()
+    for worker, sees in client.run(path.absolute().exists).items() if client else ():
+        if not sees:
+            raise InputError(f"The worker at {worker} cannot see {path}. Put paths.data on a disk that all share.")
+
+
+def _call(work: bytes, item: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(work)(cloudpickle.loads(item))
+
+
+def _require_same_driftnet(client: "Client") -> None:
+    # Nested, so that it travels whole to a worker that cannot import this module.
+    def version() -> str | None:
+        try:
+            import driftnet
+        except ImportError:
+            return None
+        return driftnet.__version__
+
+    for worker, found in client.run(version).items():
+        if found != version():
+            raise InputError(f"The worker at {worker} has driftnet {found or 'missing'}. Install {version()} there.")
