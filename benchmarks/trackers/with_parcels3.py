@@ -30,7 +30,9 @@ fields = parcels.FieldSet.from_data({"U": data.uo.to_numpy(), "V": data.vo.to_nu
 land = data.uo[0].isnull().to_numpy().astype(np.float32)
 fields.add_field(parcels.Field("land", land, **axes, mesh="spherical", interp_method="nearest"))
 kind = parcels.JITParticle.add_variable("until", dtype=np.float64)
-particles = parcels.ParticleSet(fields, kind, lon, lat, time=delay, until=delay + duration, lonlatdepth_dtype=np.float64)
+particles = parcels.ParticleSet(
+    fields, kind, lon, lat, time=delay, until=delay + duration, lonlatdepth_dtype=np.float64
+)
 kernel = particles.Kernel([stop, parcels.AdvectionRK4, stop_outside])
 particles.execute(kernel, endtime=step, dt=step, verbose_progress=False)
 began = perf_counter()

@@ -3,7 +3,7 @@
 import gc
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from typer import Argument, Option, Typer
 
@@ -13,6 +13,7 @@ from driftnet.imports import importing
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
+INTERRUPTED = 130
 # These take Hydra overrides, which Typer must not parse.
 EXPERIMENT_COMMANDS = {
     "train": "Train a model and score it: driftnet train experiment=b1_ssc_ssh",
@@ -169,8 +170,17 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError as error:
         sys.exit(f"driftnet: out of memory. {error}".strip() + " Ask for fewer tracks or records, or a smaller box.")
     except KeyboardInterrupt:
-        print("driftnet: interrupted. Nothing that was finished is lost.", file=sys.stderr)
-        sys.exit(130)
+        _interrupted()
+    except SystemExit as stop:
+        # Typer and Lightning turn Ctrl-C into a silent exit.
+        if stop.code == INTERRUPTED or isinstance(stop.__context__, KeyboardInterrupt):
+            _interrupted()
+        raise
+
+
+def _interrupted() -> NoReturn:
+    print("driftnet: interrupted. Nothing that was finished is lost.", file=sys.stderr)
+    sys.exit(INTERRUPTED)
 
 
 def as_process(arguments: list[str] | None = None) -> None:

@@ -19,6 +19,19 @@ from driftnet.errors import InputError
 from driftnet.io.fetch.request import Box as RequestBox
 from driftnet.progress import dask_progress
 
+# Preparing holds several whole frames at a time. The globe at 1/12° has 9 million nodes.
+MOST_NODES = 25_000_000
+
+
+def require_fit(lattice: Lattice, label: str) -> Lattice:
+    if lattice.count > MOST_NODES:
+        size = f"{lattice.lon.size:,} x {lattice.lat.size:,} nodes, or {8 * lattice.count / 1e9:,.1f} GB a frame"
+        raise InputError(
+            f"{label}: the box has {size}; the limit is {MOST_NODES:,} nodes. "
+            "Choose a smaller one with region.box or --box."
+        )
+    return lattice
+
 
 @dataclass(frozen=True)
 class Extent:
@@ -49,12 +62,12 @@ class Extent:
     def lattice(self, source: Source) -> Lattice:
         box = self.area()
         if box is None:
-            return source.lattice
+            return require_fit(source.lattice, source.label)
         lattice = source.lattice.near(box.centre)
         west, east, south, north = box.within(lattice.box)
         if west >= east or south >= north:
             raise InputError(f"{source.label} covers {lattice.box}, outside the region {box}. Set region.box.")
-        return lattice.piece(box.widened(self.margin, self.margin))
+        return require_fit(lattice.piece(box.widened(self.margin, self.margin)), source.label)
 
     def times(self, source: Source) -> np.ndarray:
         """The source's own clock if its step divides a day, as every window must see it alike; else days."""

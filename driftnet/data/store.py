@@ -9,6 +9,7 @@ from typing import Any
 import xarray as xr
 import zarr
 from filelock import FileLock
+from rich.filesize import decimal
 
 from driftnet.cluster import require_shared
 from driftnet.errors import InputError
@@ -65,8 +66,8 @@ def write_fields(store: Path, group: str, fields: xr.Dataset) -> xr.DataArray:
     require_shared(store)
     if LEAST_COMPRESSED * fields.nbytes > (free := shutil.disk_usage(store).free):
         raise InputError(
-            f"The prepared fields would take up to {fields.nbytes / 1e9:,.0f} GB, and the disk has {free / 1e9:,.0f} "
-            "free. Narrow region.box or data.period, or move paths.data."
+            f"The prepared fields would take up to {decimal(fields.nbytes)}, and the disk has {decimal(free)} free. "
+            "Narrow region.box or data.period, or move paths.data."
         )
     fields = fields.chunk(FIELD_CHUNKS).drop_encoding()
     present = fields.notnull().any(["lat", "lon"]).to_dataarray().all("variable")

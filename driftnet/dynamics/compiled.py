@@ -108,7 +108,7 @@ def _flattened(moving: Moving) -> list[Tensor | None]:
 @cache
 def _loaded(file: Path) -> Any:
     # `torch._inductor.aoti_load_package` does the same, after 1.5 s of imports.
-    return torch._C._aoti.AOTIModelPackageLoader(str(file), "model", False, 1, -1)  # type: ignore[attr-defined]
+    return torch._C._aoti.AOTIModelPackageLoader(str(file), "model", False, 1, -1)
 
 
 @torch.inference_mode(False)
@@ -142,7 +142,7 @@ def _build(flow: Flow, scheme: Scheme, release: Time, like: Moving, path: Path) 
         ],
     )
     try:
-        program = torch.export.export(Traced(), inputs, dynamic_shapes=shapes, strict=False)
+        program = torch.export.export(Traced(), inputs, dynamic_shapes=shapes, strict=False)  # type: ignore[arg-type]
     finally:
         samplers[:] = originals
     with warnings.catch_warnings(action="ignore", category=FutureWarning):

@@ -43,7 +43,12 @@ Advance: TypeAlias = Callable[[float, float, Moving], Moved]
 
 
 def advance(
-    flow: Flow, scheme: Scheme, clock: Callable[[Any], Time], begins: float | Tensor, ends: float | Tensor, moving: Moving
+    flow: Flow,
+    scheme: Scheme,
+    clock: Callable[[Any], Time],
+    begins: float | Tensor,
+    ends: float | Tensor,
+    moving: Moving,
 ) -> Moved:
     """One step between two times since release, which `clock` turns into the flow's."""
     position, reach = moving.start + moving.offset, (ends - begins) / METRES_PER_DEGREE

@@ -8,7 +8,7 @@ import torch
 import xarray as xr
 
 from driftnet import __version__
-from driftnet.data.align import Extent
+from driftnet.data.align import Extent, require_fit
 from driftnet.data.lattice import Lattice
 from driftnet.data.times import SECOND, as_interval, spell
 from driftnet.dynamics.coast import Status
@@ -35,7 +35,7 @@ def fused_current(
     sources = list(forcing.sources.values())
     finest = min(sources, key=lambda source: np.prod(source.lattice.spacing))
     whole = extent.lattice(forcing.mask)
-    lattice = whole.respaced(finest.lattice.spacing).near(0)
+    lattice = require_fit(whole.respaced(finest.lattice.spacing).near(0), finest.label)
     first = max(source.clock.opens[0] for source in sources) if start is None else start
     last = min(source.clock.closes[-1] for source in sources) if end is None else end
     if first >= last:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
@@ -87,12 +88,17 @@ def _segments(truth: Aligned, seen: Aligned, releases: Releases) -> xr.Dataset:
     starts = _starts(truth, seen, releases)
     if is_connected():
         cuts = range(0, releases.particles, TASK_PARTICLES)
-        tasks = [(field, tuple(a[cut : cut + TASK_PARTICLES] for a in starts)) for field in (truth, seen) for cut in cuts]
+        tasks = [
+            (field, tuple(a[cut : cut + TASK_PARTICLES] for a in starts)) for field in (truth, seen) for cut in cuts
+        ]
         pieces = shared_out(lambda task: _drift(*task, releases, show=False), tasks)
         done = list(progress(pieces, "Parcels, pieces", len(tasks)))
         l1, l2 = (xr.concat(half, "trajectory") for half in (done[: len(cuts)], done[len(cuts) :]))
     else:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+        # Ctrl-C ends the second process at once and without a traceback, even while it imports.
+        quietly = signal.SIGINT, signal.SIG_DFL
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), signal.signal, quietly) as pool:
+            pool.submit(_end_with_parent)
             second = pool.submit(_drift, seen, starts, releases, show=False)
             l1, l2 = _drift(truth, starts, releases, show=True), second.result()
     segments = xr.merge([l1, l2.rename({name: f"advection_{name}" for name in l2.data_vars})])

@@ -105,14 +105,18 @@ class Resumable(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         draft = self.path.with_suffix(".partial")
-        trainer.save_checkpoint(draft, weights_only=False)
+        try:
+            trainer.save_checkpoint(draft, weights_only=False)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
         if trainer.is_global_zero:
             draft.replace(self.path)
         trainer.strategy.barrier()
 
 
 class Report(Callback):
-    """Progress within each epoch, and a line of validation scores after it."""
+    """Progress within each epoch, and a line after it: validation scores, and the share of its steps spent waiting."""
 
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         _quieten()
@@ -121,13 +125,19 @@ class Report(Callback):
         self.began, batches = monotonic(), int(trainer.num_training_batches) * trainer.is_global_zero
         self.epoch = f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}"
         self.ticks = progress(range(batches), self.epoch, batches)
+        self.stepped, self.waited = self.began, 0.0
 
     def on_train_batch_start(self, *_: Any) -> None:
+        self.waited += monotonic() - self.stepped
         next(self.ticks, None)
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.stepped = monotonic()
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.ticks.close()
         logged = {key.removeprefix("validation/"): value for key, value in trainer.callback_metrics.items()}
         scores = ", ".join(f"{key} {logged[key]:.4g}" for key in ("loss", "separation_km") if key in logged)
+        waiting = f"{self.waited / max(self.stepped - self.began, 1e-9):.0%} of training went on loading"
         if trainer.is_global_zero:
-            note(f"{self.epoch}: validation {scores} ({monotonic() - self.began:.0f} s)")
+            note(f"{self.epoch}: validation {scores} ({monotonic() - self.began:.0f} s; {waiting})")

@@ -1,6 +1,10 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from driftnet.dynamics.coast import Coast, Status
 from driftnet.dynamics.flow import Flow, Scene
@@ -96,3 +100,18 @@ def test_a_gpu_gives_the_same_tracks():
     ocean = eddies().where(lambda ocean: ocean.lon < 13)
     cpu, gpu = (simulate(ocean, np.linspace(11, 12.9, 50), 32, START, "2d", device=d) for d in ("cpu", "cuda"))
     assert np.median(metres_apart(cpu, gpu)) < 1
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_stops_are_the_same_when_looked_for_after_every_step(seed, holes):
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((3 if holes else 1, 1, 9, 11)) < 0.2, np.nan, rng.normal(0, 0.7, (3, 2, 9, 11)))
+    field = tensor_field(values, (0.0, 2e4, 4e4), spacing=(0.05, 0.05))
+    scene = Scene(Sum([field]), Coast(field.values[:, :, 0].isnan().all(1), field.grid))
+    start, schedule = pairs(rng.uniform(0, 0.5, 50), rng.uniform(0, 0.4, 50)), Schedule(3e4, 1000, 5000)
+    long = integrate(lambda *_: scene, start, schedule)
+    with patch("driftnet.dynamics.schedule.STRETCH_STEPS", 1):
+        short = integrate(lambda *_: scene, start, schedule)
+    assert torch.equal(long.status, short.status) and (long.stopped_after > 0).any()
+    torch.testing.assert_close(long.positions, short.positions, rtol=0, atol=1e-8)
+    torch.testing.assert_close(long.stopped_after, short.stopped_after, rtol=0, atol=1e-2, equal_nan=True)

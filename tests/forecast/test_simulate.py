@@ -1,5 +1,7 @@
 """The contract of `simulate`, and what must not change its tracks."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,12 +62,38 @@ def test_longitude_convention_and_axis_order_do_not_matter(shift, order, flip):
     assert metres_apart(result.assign(lon=result.lon - shift), simulate(OCEAN, lon, lat, time, "24h")).max() < 2
 
 
-def test_groups_and_threads_do_not_matter(monkeypatch):
-    lon, lat, time = starts(1, 41)
-    whole = simulate(OCEAN, lon, lat, time, "24h")
-    monkeypatch.setattr(engine, "GROUP_PARTICLES", 15)
-    monkeypatch.setattr(engine, "THREAD_PARTICLES", 2)
-    assert metres_apart(simulate(OCEAN, lon, lat, time, "24h"), whole).max() < 2
+@settings(max_examples=4)
+@given(st.permutations(range(3)))
+def test_the_order_and_names_of_files_do_not_matter(tmp_path_factory, order):
+    folder = tmp_path_factory.mktemp("days")
+    for part, name in enumerate(order):
+        OCEAN.isel(time=slice(2 * part, 2 * part + 2)).to_netcdf(folder / f"{name}.nc")
+    opened = open_fields([folder / f"{name}.nc" for name in order[::-1]])
+    assert metres_apart(simulate(opened, *starts(2), "48h"), simulate(OCEAN, *starts(2), "48h")).max() == 0
+
+
+@settings(max_examples=5)
+@given(st.integers(1, 40), st.integers(1, 10))
+def test_groups_and_threads_do_not_matter(group, thread):
+    run = OCEAN, *starts(1, 41), "24h"
+    whole = simulate(*run)
+    with patch.multiple(engine, GROUP_PARTICLES=group, THREAD_PARTICLES=thread):
+        assert metres_apart(simulate(*run), whole).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("folder", "start", "box"),
+    [
+        ("agulhas-2002", "2002-03-01", [[16, -39], [34, -31]]),
+        ("elba-2014/currents", "2014-05-17T06", [[9.6, 42.4], [10.6, 43.2]]),
+    ],
+)
+def test_the_default_step_is_long_and_close_to_five_minutes(samples, folder, start, box):
+    run = open_fields(samples / folder), *np.random.default_rng(0).uniform(*box, (500, 2)).T, start, "48h"
+    default, fine = simulate(*run), simulate(*run, step="5min")
+    afloat = (fine.status == 0).values
+    assert default.step_s >= 1800 and afloat.sum() > 100
+    assert np.median(metres_apart(default, fine)[afloat, -1]) < 10
 
 
 def test_backward_undoes_forward_and_scores_from_its_own_start():

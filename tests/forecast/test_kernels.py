@@ -1,0 +1,80 @@
+"""Compiled steps give the plain ones' tracks, and no default run waits for one."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from driftnet import InputError, simulate
+from driftnet.dynamics import compiled
+from driftnet.forecast import kernels
+from driftnet.models.driftnet import DriftNet
+from driftnet.models.spread import Spread
+from tests.models.test_networks import SPACING, stirred
+from tests.oceans import START, eddies, fields, metres_apart
+
+needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+OCEAN = eddies().where(lambda ocean: (ocean.lon < 13) | (ocean.lat < 32))
+WIND = fields(np.arange(9, 16), np.arange(29, 35), pd.date_range(START, periods=21, freq="6h"), wind_u=6, wind_v=-2)
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    seen, load = [], compiled._loaded
+    monkeypatch.setattr(compiled, "_loaded", lambda file: seen.append(file) or load(file))
+    return seen
+
+
+def assert_alike(*run, **options):
+    quick, plain = (simulate(*run, scheme="midpoint", compile=wish, **options) for wish in (True, False))
+    assert metres_apart(quick, plain).max() < 3
+    assert quick.status.equals(plain.status)
+    return plain
+
+
+@needs_compiler
+def test_one_kernel_serves_every_size_and_is_then_used_unasked(loads):
+    rng, options = np.random.default_rng(0), {"windage": 0.02, "diffusivity": 3}
+    for count, size, duration in [(2, 48, "2h"), (2101, 48, "30h"), (13, 31, "-20h"), (9, 2, "1h")]:
+        ocean = OCEAN.isel(lon=slice(size))
+        lon, lat = rng.uniform(10, float(ocean.lon[-1]), count), rng.uniform(30.1, 33.9, count)
+        time = np.datetime64("2020-01-02T01") + rng.integers(0, 1000, count).astype("m8[m]")
+        plain = assert_alike([ocean, WIND], lon, lat, time, duration, **options)
+        assert count < 2000 or set(plain.status.values) == {0, 1, 2}
+    assert len(set(loads)) == 1
+    loads.clear()
+    simulate([ocean, WIND], lon, lat, time, "1h", scheme="midpoint", **options)
+    assert loads
+
+
+@needs_compiler
+def test_a_network_with_its_spread_compiles(loads):
+    model = stirred(DriftNet(["ssc", "ssh"], SPACING, 21600))
+    model.spread = Spread(21600, model.features)
+    assert_alike(OCEAN, 12.7, 32.5, START, "30h", model, members=20)
+    assert loads
+
+
+def test_uneven_frames_and_passing_holes_run_plain(loads):
+    holed = OCEAN.where((OCEAN.time != OCEAN.time[1]) | (OCEAN.lat > 31.6))
+    assert assert_alike(holed, 11, [31, 33], START, "2d").status.values.tolist() == [3, 0]
+    uneven = OCEAN.assign_coords(time=OCEAN.time + np.array([0, 1, 0, 2, 0, 0], "m8[h]"))
+    assert_alike(uneven, 11, 31, START, "3d")
+    assert not loads
+
+
+def test_only_a_run_that_asks_for_it_needs_a_compiler(monkeypatch, tmp_path, capsys):
+    def fail(*_):
+        attempts.append(1)
+        raise RuntimeError("No working C++ compiler found")
+
+    attempts, run = [], (OCEAN, 11, 31, START, "1d")
+    monkeypatch.setenv("DRIFTNET_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiled, "_build", fail)
+    plain = simulate(*run)
+    assert not attempts
+    with pytest.raises(InputError, match="Install a C"):
+        simulate(*run, compile=True)
+    monkeypatch.setattr(kernels, "WORTH_COMPILING", 1)
+    assert simulate(*run).identical(plain) and "goes on without" in capsys.readouterr().err
