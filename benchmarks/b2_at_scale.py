@@ -3,7 +3,7 @@
     python benchmarks/b2_at_scale.py [SHARE ...] [OVERRIDE=VALUE ...]
 
 The files are synthetic and only their size is real: the paper's Pacific box and its margin at 1/12°, 28 years of
-days, and 12,850 segments. The whole size needs 45 GB in the temporary folder (TMPDIR).
+days, and 12,850 segments. The whole size needs 50 GB in the temporary folder (TMPDIR).
 """
 
 import os

@@ -21,8 +21,8 @@ def slope(field: Field) -> Field:
     north = pad(north, (0, 0, 1, 1), value=torch.nan)
     before = torch.cat([east[..., :-1], north[..., :-1, :]], dim=2)
     after = torch.cat([east[..., 1:], north[..., 1:, :]], dim=2)
-    # fmin and fmax return the other operand where one is NaN.
-    change = (torch.fmin(before, after) + torch.fmax(before, after)).nan_to_num() / 2 + 0 * values
+    centred = (before + after) / 2
+    change = torch.where(centred.isnan(), before.nan_to_num() + after.nan_to_num(), centred) + 0 * values
     narrowing = torch.cos(torch.deg2rad(grid.latitudes)).clamp(min=1e-3)
     degrees = torch.cat([grid.spacing[0] * narrowing, torch.full_like(narrowing, grid.spacing[1])], dim=2)
     return field.with_values(change / (METRES_PER_DEGREE * degrees).to(values.dtype))
