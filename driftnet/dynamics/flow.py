@@ -21,6 +21,8 @@ class Flow(ABC):
 
     dtype: torch.dtype
     """The precision of velocities. Positions always add up in float64."""
+    most_added_error = 0.0
+    """The most that `added_error` can be."""
 
     @abstractmethod
     def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
@@ -44,6 +46,10 @@ class Flow(ABC):
 
     def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:
         """For a flow that makes do with the predictors at hand: those, as bits."""
+        return None
+
+    def added_error(self, time: Time, position: Pairs) -> Float[Tensor, "batch 1 particle"] | None:
+        """For such a flow: the error (m/s a component) that the missing predictors add, if any are."""
         return None
 
 

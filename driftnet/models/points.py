@@ -44,6 +44,10 @@ class PointModel(VelocityModel):
     def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
         """About the greatest speed that predictors no faster than `speeds` can give."""
 
+    def added_error(self, subset: int) -> float:
+        """For a model that `adapts`: the error (m/s a component) that it gains with only these predictors, as bits."""
+        return 0.0
+
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         return PointFlow(self, fields)
 
@@ -57,6 +61,7 @@ class PointFlow(Flow):
         self.samplers = [field and Sampler(field) for field in self.fields]
         first = next(iter(fields.values()))
         self.dtype = first.values.dtype
+        self.most_added_error = model.added_error(0)
         self.meridian = first.values.new_tensor([[first.grid.meridian], [0.0]])
 
     def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
@@ -73,6 +78,13 @@ class PointFlow(Flow):
         if known is None:
             return torch.full_like(position[:, 0], 2 ** len(self.samplers) - 1, dtype=torch.int16)
         return subset_code(known).to(torch.int16)
+
+    def added_error(self, time: Time, position: Pairs) -> Float[Tensor, "batch 1 particle"] | None:
+        if (used := self.inputs_used(time, position)) is None:
+            return None
+        subsets, index = used.unique(return_inverse=True)
+        errors = [self.model.added_error(subset) for subset in subsets.tolist()]
+        return torch.tensor(errors, device=used.device)[index][:, None] if any(errors) else None
 
     def top_speed(self) -> float:
         return self.model.top_speed(torch.tensor([fastest(field) if field else 0.0 for field in self.fields]))

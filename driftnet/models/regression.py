@@ -79,6 +79,13 @@ class Regression(PointModel):
             velocity = torch.einsum("bncp,bpn->bcn", weights[..., :-1], inputs) + weights[..., -1].mT
         return velocity if self.error_map is None else velocity + self.error_map(position).to(velocity.dtype)
 
+    def added_error(self, subset: int) -> float:
+        """The root of the rise in the training samples' mean squared error."""
+        pooled = self.moments[0].cpu()
+        residuals = [torch.cat([self.weights(None, bits), -torch.eye(2)], dim=1) for bits in (subset, -1)]
+        some, every = ((rows @ pooled @ rows.T).trace() / (2 * pooled[-3, -3]) for rows in residuals)
+        return float((some - every).clamp(min=0).sqrt())
+
     def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
         alone = [self.weights(self.drifter_type, 1 << i)[:, 2 * i : 2 * i + 2] for i in range(len(speeds))]
         together = self.weights(self.drifter_type)[:, :-1].unflatten(1, (-1, 2)).transpose(0, 1)

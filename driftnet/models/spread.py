@@ -45,8 +45,12 @@ class Spread(nn.Module):
         state: Memory,
         generator: torch.Generator,
         features: Float[Tensor, "batch feature particle"] | None = None,
+        added: Float[Tensor, "batch 1 particle"] | None = None,
     ) -> tuple[Pairs, tuple[Tensor, ...]]:
-        """The next interval's random velocity for particles laid out as `like`, and the state for the one after."""
+        """The next interval's random velocity for particles laid out as `like`, and the state for the one after.
+
+        `added` is the size of a further, independent error.
+        """
         fresh = torch.randn(len(like), 2 + (state is None), like.shape[2], generator=generator, device=like.device)
         previous, factor = state or (None, torch.exp(self.tail * fresh[:, 2:]))
         kept = torch.exp(-self.interval / self.log_memory.exp())
@@ -54,6 +58,8 @@ class Spread(nn.Module):
         size = self.scale * self.log_size.exp() * factor
         if self.local is not None and features is not None:
             size = size * MOST_LOCAL_FACTOR ** torch.tanh(self.local(features.mT).mT)
+        if added is not None:
+            size = torch.hypot(size, added * factor)
         return size * noise, (noise, factor)
 
     @property
@@ -78,7 +84,8 @@ class Perturbed(Flow):
     def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
         inner = self.flow.remember(time, position, memory and (memory[3:] or None))
         features = self.flow.features(inner) if self.spread.features else None
-        velocity, state = self.spread.draw(position, memory and memory[1:3], self.generator, features)
+        added = self.flow.added_error(time, position)
+        velocity, state = self.spread.draw(position, memory and memory[1:3], self.generator, features, added)
         return velocity, *state, *(inner or ())
 
     def plain_samplers(self) -> list[Sampler]:
@@ -88,4 +95,4 @@ class Perturbed(Flow):
         return self.flow.inputs_used(time, position)
 
     def top_speed(self) -> float:
-        return self.flow.top_speed() + 8 * self.spread.size
+        return self.flow.top_speed() + 8 * math.hypot(self.spread.size, self.flow.most_added_error)

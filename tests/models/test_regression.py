@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from driftnet import InputError, simulate
 from driftnet.models.regression import Regression
+from driftnet.models.spread import Spread
 from tests.oceans import DEGREES_A_DAY, START, fields
 
 NAMES = ["a.ssc", "b.ssc", "era5.wind"]
@@ -68,6 +69,15 @@ def test_a_missing_product_does_not_stop_a_forecast(fused):
     alone = simulate({"b": b}, 0, 0, START, "2d", model=fused)
     assert days_east(alone) == pytest.approx(0.6, abs=1e-4)
     assert (alone.predictors, alone.predictors_missing) == ("b.ssc", "a.ssc")
+
+
+def test_a_missing_product_widens_the_ensemble_by_the_error_that_it_adds(fused):
+    fused.spread = Spread(3600, size=0.2, memory=1e9)
+    a, b = fields(ssc_u=0.2), fields(ssc_u=0.6)
+    # Without b, three of four samples miss by 0.5 m/s in one of two components.
+    for products, speed in [({"a": a, "b": b}, 0.2), ({"a": a}, np.hypot(0.2, np.sqrt(0.75 * 0.25 / 2)))]:
+        result = simulate(products, 0, 0, START, "1d", model=fused, members=4000)
+        assert float(result.lat[:, -1].std()) / DEGREES_A_DAY == pytest.approx(speed, rel=0.04)
 
 
 @pytest.mark.parametrize("starts", [START, [START, "2020-01-01T03:00"]])
