@@ -71,9 +71,16 @@ def write_fields(store: Path, group: str, fields: xr.Dataset) -> xr.DataArray:
             f"The prepared fields would take up to {decimal(fields.nbytes)}, and the disk has {decimal(free)} free. "
             "Narrow region.box or data.period, or move paths.data."
         )
-    fields = fields.chunk(FIELD_CHUNKS).drop_encoding()
+    # A task writes whole frames. With one for each of the store's chunks, the graph of a long record takes a gigabyte.
+    fields = fields.chunk(FIELD_CHUNKS | {"lat": -1, "lon": -1}).drop_encoding()
     present = fields.notnull().any(["lat", "lon"]).to_dataarray().all("variable")
-    encoding = {name: {"compressors": [FIELD_CODEC]} for name in fields}
+    encoding = {
+        name: {
+            "chunks": tuple(min(FIELD_CHUNKS[str(dim)], size) for dim, size in variable.sizes.items()),
+            "compressors": [FIELD_CODEC],
+        }
+        for name, variable in fields.items()
+    }
     writing = fields.to_zarr(store, group=group, mode="w-", encoding=encoding, consolidated=False, compute=False)
     return dask.compute(present, writing)[0]
 

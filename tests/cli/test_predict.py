@@ -34,6 +34,7 @@ def test_every_format_holds_the_same_forecast_and_says_what_made_it(command, oce
     result = xr.load_dataset("f.nc")
     assert result.id.values[[0, 400]].tolist() == [HOSTILE, "007"] and "driftnet" in result.source
     xr.testing.assert_identical(xr.load_dataset("f.zarr", consolidated=False).drop_vars("id"), result.drop_vars("id"))
+    pd.testing.assert_frame_equal(open_tracks("f.zarr"), open_tracks("f.nc"), check_like=True)
     assert 0.4 < (result.status[400:] == 1).mean() < 0.6 and "beach near -179.250" in said
 
     table = pd.read_csv("f.csv", dtype={"id": str})

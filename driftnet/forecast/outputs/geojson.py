@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,13 @@ DECIMALS = 6
 
 
 def write_geojson(forecast: Forecast, path: Path) -> None:
-    features = [*_regions(forecast), *_beachings(forecast.result), *_tracks(forecast.result)]
-    content = {"type": "FeatureCollection", "driftnet": forecast.record, "features": features}
-    path.write_text(json.dumps(content, allow_nan=False), encoding="utf-8")
+    """A feature at a time: as Python lists, all the positions would take several times the result's memory."""
+    features = chain(_regions(forecast), _beachings(forecast.result), _tracks(forecast.result))
+    with path.open("w", encoding="utf-8") as file:
+        file.write(f'{{"type": "FeatureCollection", "driftnet": {json.dumps(forecast.record)}, "features": [\n')
+        for count, feature in enumerate(features):
+            file.write(",\n" * bool(count) + json.dumps(feature, allow_nan=False))
+        file.write("\n]}\n")
 
 
 def _regions(forecast: Forecast) -> Iterator[dict[str, Any]]:

@@ -191,7 +191,7 @@ def _per_fix(
     variable = variable.squeeze([dim for dim in variable.dims if dim not in indices])
     values, labels = variable.to_numpy(), None
     units = str(variable.attrs.get("units", ""))
-    if values.dtype.kind in "SU" or (values.dtype == object and isinstance(next(values.flat, ""), str | bytes)):
+    if values.dtype.kind in "SUT" or (values.dtype == object and isinstance(next(values.flat, ""), str | bytes)):
         codes, distinct = pd.factorize(values.ravel())
         labels = pd.array([(v.decode(errors="replace") if isinstance(v, bytes) else v).strip() for v in distinct], TEXT)
         values = codes.reshape(values.shape)
