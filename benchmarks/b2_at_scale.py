@@ -6,19 +6,17 @@ The files are synthetic and only their size is real: the paper's Pacific box and
 days, and 12,850 segments. The whole size needs 50 GB in the temporary folder (TMPDIR).
 """
 
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from ocean import twin_pacific
+from processes import DRIFTNET, measured
 from scipy.signal import lfilter
 
 WEST, EAST, SOUTH, NORTH, MARGIN = -150, -110, 20, 55, 5
@@ -58,18 +56,6 @@ def write_drifters(file: Path, days: int, segments: int) -> None:
     pd.DataFrame(table).to_csv(file, index=False)
 
 
-def measured(folder: Path, *arguments: str) -> tuple[str, str]:
-    """Seconds and peak memory as table cells, and what the command said."""
-    command, began = [Path(sys.executable).with_name("driftnet"), *arguments], perf_counter()
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
-        _, failed, usage = os.wait4(process.pid, 0)
-    said = (folder / "log").read_text()
-    if failed:
-        sys.exit(said)
-    return f"{perf_counter() - began:.0f} | {usage.ru_maxrss * 1024 / 1e9:.2f}", said
-
-
 def write_files(folder: Path, share: float) -> None:
     twin, days = twin_pacific().rename(ssc_u="uo", ssc_v="vo", ssh="zos"), round(share * DAYS)
     write_product(folder / "currents", twin[["uo", "vo"]], 12, days)
@@ -80,12 +66,13 @@ def write_files(folder: Path, share: float) -> None:
 def row(folder: Path, overrides: list[str]) -> str:
     files = ["data=files", "data.ssc=currents", "data.ssh=sea_level", "data.drifters=drifters.csv", "data.drogue=any"]
     experiment = ["experiment=b2_ssc_ssh", *files, "paths.data=data"]
-    preparing, said = measured(folder, "prepare", *experiment)
-    segments = re.findall(r"([\d,]+) segments of", said)[0]
+    preparing = measured(folder, DRIFTNET, "prepare", *experiment)
+    segments = re.findall(r"([\d,]+) segments of", preparing.said)[0]
     stores = sum(file.stat().st_size for file in (folder / "data").rglob("*")) / 1e9
-    training, said = measured(folder, "train", *experiment, "epochs=1", "hydra.run.dir=run", *overrides)
-    epoch, loading = re.findall(r"\((\d+) s; (\d+%)", said)[0]
-    return f"{segments} | {stores:.1f} | {preparing} | {training} | {epoch} | {loading}"
+    training = measured(folder, DRIFTNET, "train", *experiment, "epochs=1", "hydra.run.dir=run", *overrides)
+    epoch, loading = re.findall(r"\((\d+) s; (\d+%)", training.said)[0]
+    commands = " | ".join(f"{each.seconds:.0f} | {each.peak_gb:.2f}" for each in (preparing, training))
+    return f"{segments} | {stores:.1f} | {commands} | {epoch} | {loading}"
 
 
 def main(arguments: list[str]) -> None:
@@ -93,7 +80,6 @@ def main(arguments: list[str]) -> None:
     print("|--:" * 9 + "|", flush=True)
     for share in [float(each) for each in arguments if "=" not in each] or [0.1, 1.0]:
         with tempfile.TemporaryDirectory() as folder:
-            # A command's peak memory counts from that of its parent, so this process must stay small.
             with ProcessPoolExecutor(1) as writer:
                 writer.submit(write_files, Path(folder), share).result()
             overrides = [each for each in arguments if "=" in each]

@@ -68,7 +68,7 @@ def _score_checkpoint(config: Config, folder: Path) -> None:
         if isinstance(model, PointModel) and config["benchmark"] == "fusion":
             skill, points = build(Skill, config["skill"], "skill"), samples.load_samples(config)[0]
             train, validation, test = samples.split_samples(points, split)
-            skill.require_segments(test)
+            skill.require_segments(test, by_drifter=config["split"]["name"] == "drifter")
             results = evaluate_fusion(model, joined(train, validation), test, skill, members, run, folder)
         else:
             parts = segments.load_parts(config, split)

@@ -35,8 +35,16 @@ def launch(command: str, arguments: list[str]) -> None:
         with importing():
             return import_module(f"driftnet.cli.{command}")
 
+    refusals: list[InputError] = []
+
     def job(config: DictConfig) -> None:
-        module().run(_plain(config), Path(HydraConfig.get().runtime.output_dir))
+        try:
+            module().run(_plain(config), Path(HydraConfig.get().runtime.output_dir))
+        except InputError as error:
+            # Hydra repeats the overrides of a job that fails, which helps only in a sweep.
+            if HydraConfig.get().mode == RunMode.MULTIRUN:
+                raise
+            refusals.append(error)
 
     # Hydra then hands errors on, instead of printing a traceback for each.
     os.environ["HYDRA_FULL_ERROR"] = "1"
@@ -49,6 +57,8 @@ def launch(command: str, arguments: list[str]) -> None:
         hydra.main(str(CONF), command, version_base="1.3")(job)()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(str(error).partition("\nConfig search path")[0].strip()) from error
+    if refusals:
+        raise refusals[0]
 
 
 def job_configs(

@@ -66,7 +66,8 @@ def predict(
     model = None if checkpoint is None else load_model(checkpoint)
     if run["members"] > 1 and run["diffusivity"] is None and (model is None or model.spread is None):
         note(
-            f"There is no learned spread, so members diffuse at {USUAL_DIFFUSIVITY:g} m²/s. Set it with --diffusivity."
+            f"There is no learned spread, so members diffuse at {USUAL_DIFFUSIVITY:g} m²/s (--diffusivity). Their "
+            "regions leave out the errors of the fields, which are often far larger."
         )
         run["diffusivity"] = USUAL_DIFFUSIVITY
 

@@ -107,7 +107,7 @@ def _on_samples(config: Config, tracking: Tracking) -> Results | None:
     note(
         f"Samples of {', '.join(predictors)}: " + ", ".join(f"{p.count:,} for {n}" for n, p in parts._asdict().items())
     )
-    skill.require_segments(parts.test)
+    skill.require_segments(parts.test, by_drifter=config["split"]["name"] == "drifter")
     model, fitted_on = _fit(config, tracking, parts, predictors), joined(parts.train, parts.validation)
     if not is_first_process(config):
         return None

@@ -40,12 +40,14 @@ class Skill:
         if not self.days or min(self.days) <= 0 or self.segments < 1:
             raise InputError("skill.days and skill.segments must be positive.")
 
-    def require_segments(self, test: Samples) -> None:
+    def require_segments(self, test: Samples, by_drifter: bool) -> None:
         if not test.count or not len(Horizon.of(test, self.days[0], self.segments).rows):
+            remedy = "Move split.test_from"
+            if by_drifter:
+                remedy = "Only drifters that travel alone are held out: set split.apart_km=0"
             raise InputError(
                 f"The test part has {test.count:,} samples and no unbroken {self.days[0]:g} days. "
-                "Move split.test_from, or shorten skill.days. A split by drifter holds out only those that travel "
-                "alone, unless split.apart_km=0."
+                f"{remedy}, or score shorter runs, as with 'skill.days=[{self.days[0] / 2:g}]'."
             )
 
 

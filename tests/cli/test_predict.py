@@ -8,6 +8,7 @@ import shapely
 import xarray as xr
 
 from driftnet import open_tracks, score, simulate
+from driftnet.forecast.outputs import tables
 from driftnet.models.weighted_sum import WeightedSum
 from driftnet.training.checkpoint import save_model
 from tests.oceans import DEGREES_A_DAY, START, fields
@@ -26,6 +27,17 @@ def ocean(command):
     data.to_netcdf("ocean.nc")
     Path("starts.csv").write_text(f'Name;Longitude;Latitude\n"{HOSTILE}";179,23;-1\n007;-179,9;0\n')
     return data
+
+
+def test_a_large_forecast_written_in_pieces_is_the_same(command, ocean, monkeypatch):
+    Path("starts.csv").write_text(f"lon,lat,time\n178,0,{START}\n179,1,{START}T03:20:07\n")
+    run = (*RUN, "--starts=starts.csv", "--members=20")
+    command(*run, "--out=whole.nc", "--out=whole.csv")
+    monkeypatch.setattr(tables, "ROWS_AT_ONCE", 170)
+    command(*run, "--out=f.nc", "--out=f.zarr", "--out=f.csv")
+    xr.testing.assert_identical(*(xr.load_dataset(file, decode_cf=False) for file in ("f.nc", "whole.nc")))
+    xr.testing.assert_identical(xr.load_dataset("f.zarr", consolidated=False).time, xr.load_dataset("whole.nc").time)
+    assert Path("f.csv").read_text() == Path("whole.csv").read_text()
 
 
 def test_every_format_holds_the_same_forecast_and_says_what_made_it(command, ocean):

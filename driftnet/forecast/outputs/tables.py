@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from driftnet.dynamics.coast import Status
 from driftnet.forecast.outputs.content import Forecast
@@ -13,17 +14,30 @@ ROWS_AT_ONCE = 500_000
 
 
 def write_netcdf(forecast: Forecast, path: Path) -> None:
-    forecast.result.to_netcdf(path)
+    _with_lazy_times(forecast.result).to_netcdf(path)
 
 
 def write_zarr(forecast: Forecast, path: Path) -> None:
-    forecast.result.to_zarr(path, consolidated=False)
+    _with_lazy_times(forecast.result).to_zarr(path, consolidated=False)
+
+
+def _with_lazy_times(result: xr.Dataset) -> xr.Dataset:
+    """Encoded all at once, the times would take more memory than the whole result."""
+    time = result.time.variable
+    if time.size <= ROWS_AT_ONCE:
+        return result
+    starts = time[:, 0].chunk(_tracks_at_once(result))
+    return result.assign(time=time.copy(data=(starts + (time[0] - time[0, 0])).data))
+
+
+def _tracks_at_once(result: xr.Dataset) -> int:
+    return max(ROWS_AT_ONCE // result.sizes["obs"], 1)
 
 
 def write_csv(forecast: Forecast, path: Path) -> None:
     """`status` is that at each time. The first row's last columns say what made the file."""
     result, records = forecast.result, forecast.result.sizes["obs"]
-    names, count = np.array([status.name.lower() for status in Status]), max(ROWS_AT_ONCE // records, 1)
+    names, count = np.array([status.name.lower() for status in Status]), _tracks_at_once(result)
     with path.open("w", encoding="utf-8", newline="") as file:
         for first in range(0, result.sizes["trajectory"], count):
             part = result.isel(trajectory=slice(first, first + count))
