@@ -28,3 +28,5 @@ lint: .venv/installed-dev
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/against_trackers.py
+	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/sizes.py
