@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 from typing import Annotated, NoReturn
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
+from driftnet import __version__
 from driftnet.cli import options
 from driftnet.errors import InputError
 from driftnet.imports import importing
@@ -25,8 +26,16 @@ for _name, _summary in EXPERIMENT_COMMANDS.items():
     app.command(_name, help=_summary)(lambda: None)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"driftnet {__version__}")
+        raise Exit
+
+
 @app.callback()
-def about() -> None:
+def about(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
     """Learn and predict drift at sea."""
 
 

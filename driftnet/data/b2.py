@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from driftnet.data.align import Aligned, Extent, aligned_to, currents
-from driftnet.data.benchmark import Benchmark
+from driftnet.data.benchmark import Benchmark, moving
 from driftnet.data.files import Files
 from driftnet.data.lattice import Box
 from driftnet.data.resample import cut_segments
@@ -75,7 +75,7 @@ def shared_segments(segments: xr.Dataset, source: Source, region: Box | None = N
     )
     end = start + round(segments.attrs["interval_s"] * (segments.sizes["obs"] - 1)) * SECOND
     shared = source.lattice.box.holds(lon, lat).all(axis=1) & source.clock.covers(start, end)
-    shared &= (np.ptp(lon, axis=1) > 0) | (np.ptp(lat, axis=1) > 0)
+    shared &= moving(segments)
     if region is not None:
         shared &= region.holds(wrap(lon[:, 0], region.centre), lat[:, 0])
     if shared.any():

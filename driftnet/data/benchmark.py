@@ -92,6 +92,11 @@ class Benchmark:
         return {q: Source(self.fields[variables_of(q)], q, product) for q, product in self.products.items()}
 
 
+def moving(segments: xr.Dataset) -> np.ndarray:
+    """A segment that never moves has no Liu index, and one such would make a whole table's infinite."""
+    return (np.ptp(segments.lon.to_numpy(), axis=1) > 0) | (np.ptp(segments.lat.to_numpy(), axis=1) > 0)
+
+
 def frames_present(fields: xr.Dataset, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """Whether all the frames that enclose each start..end are `present`."""
     times, absent = fields.time.to_numpy(), np.append(0, np.cumsum(~fields.present.to_numpy()))

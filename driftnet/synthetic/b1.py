@@ -14,13 +14,13 @@ import xarray as xr
 
 from driftnet.cluster import is_connected, shared_out
 from driftnet.data.align import Aligned, Extent, aligned_to, currents, stored
-from driftnet.data.benchmark import Benchmark, frames_present
+from driftnet.data.benchmark import Benchmark, frames_present, moving
 from driftnet.data.files import Files
 from driftnet.data.store import cached_store, open_group, write_group
 from driftnet.data.times import DAY, SECOND, as_interval
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
-from driftnet.progress import progress
+from driftnet.progress import note, progress
 from driftnet.synthetic.degrade import Degradation, degrade
 
 MOST_PARTICLES = 1_000_000
@@ -80,7 +80,13 @@ def b1(
 
     tracks = cached_store(root, "tracks", {"e1": truth.store.name, "e2": seen.store.name, **asdict(releases)}, build)
     products = dict.fromkeys(stores, "e1") | {"ssc": "e2"}
-    return Benchmark.of(stores, open_group(tracks, "segments"), products, label, synthetic=True)
+    segments = open_group(tracks, "segments").load()
+    moves = moving(segments)
+    if not moves.any():
+        raise InputError(f"No particle moves in {e1.name}. `driftnet inspect` shows which currents were read.")
+    if not moves.all():
+        note(f"{np.sum(~moves):,} true tracks stop where they start, and are left out")
+    return Benchmark.of(stores, segments.isel(trajectory=moves), products, label, synthetic=True)
 
 
 def _segments(truth: Aligned, seen: Aligned, releases: Releases) -> xr.Dataset:

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 import yaml
 
-from driftnet import load_model, open_fields, open_tracks
+from driftnet import __version__, load_model, open_fields, open_tracks
 from driftnet.cli.launch import CONF, job_configs
 from driftnet.evaluation.metrics import separations_km
 from tests.oceans import eddies
@@ -90,6 +90,18 @@ def test_a_dry_run_plans_only_the_experiments_products(command):
 def test_help_needs_no_heavy_library():
     code = "import sys, driftnet.cli.main; print({'torch', 'pandas', 'hydra'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip() == "set()"
+
+
+def test_the_version_is_shown(command):
+    assert command("--version") == f"driftnet {__version__}\n"
+
+
+def test_true_tracks_that_never_move_leave_the_liu_index_finite(command):
+    eddies(days=40, size=24).where(lambda ocean: ocean.lon > 10.8, 0).to_netcdf("e1.nc")
+    small = ("data=files", "data.e1=e1.nc", "data.particles=300", "data.duration=1d", "data.step=3h", "spread.steps=0")
+    said = command("train", "experiment=b1_ssc", "model=linear_complex", *small, "hydra.run.dir=run")
+    assert "stop where they start" in said
+    assert all(0 < each["liu_index"] < np.inf for each in scores("run").values())
 
 
 def test_b1_on_a_users_own_fields_counts_beached_tracks(command):
