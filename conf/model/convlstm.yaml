@@ -2,15 +2,15 @@
 # The published DriftNet, in the size for CPUs that did best on validation tracks. convlstm_gpu has its patch.
 model:
   name: convlstm
-  patch: 12
-  dilation: 3  # Cells between the patch's nodes.
-  hidden: 16
+  patch: 16
+  dilation: 2  # Cells between the patch's nodes.
+  hidden: 24
   kernel: 3
-  maps: 4  # Positions from each step of the recurrence.
+  maps: 9  # Positions from each step of the recurrence.
 
-epochs: 20
+epochs: 26
 fit:
-  learning_rate: 0.02
+  learning_rate: 0.005
   betas: [0.5, 0.999]
   batch_size: 16
   workers: 0

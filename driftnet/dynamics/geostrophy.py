@@ -1,6 +1,9 @@
 """Slopes of a scalar field, and the current that balances the slope of the sea surface."""
 
+from collections.abc import Callable
+
 import torch
+from torch import Tensor
 from torch.nn.functional import pad
 
 from driftnet.dynamics.field import Field
@@ -9,6 +12,7 @@ from driftnet.dynamics.sphere import METRES_PER_DEGREE
 GRAVITY = 9.81
 ROTATION = 7.2921e-5
 EQUATOR_TAPER_DEGREES = 2.2
+VALUES_AT_ONCE = 250_000
 
 
 def slope(field: Field) -> Field:
@@ -16,19 +20,10 @@ def slope(field: Field) -> Field:
 
     Centred in open water, one-sided beside land and edges, and zero across a channel one node wide.
     """
-    values, grid = field.values, field.grid
-    east, north = pad(values.diff(dim=-1), (1, 1), value=torch.nan), values.diff(dim=-2)
-    north = pad(north, (0, 0, 1, 1), value=torch.nan)
-    before = torch.cat([east[..., :-1], north[..., :-1, :]], dim=2)
-    after = torch.cat([east[..., 1:], north[..., 1:, :]], dim=2)
-    centred = (before + after) / 2
-    change = torch.where(centred.isnan(), before.nan_to_num() + after.nan_to_num(), centred) + 0 * values
-    narrowing = torch.cos(torch.deg2rad(grid.latitudes)).clamp(min=1e-3)
-    degrees = torch.cat([grid.spacing[0] * narrowing, torch.full_like(narrowing, grid.spacing[1])], dim=2)
-    return field.with_values(change / (METRES_PER_DEGREE * degrees).to(values.dtype))
+    return _by_frames(field, lambda slopes: slopes)
 
 
-def inverse_coriolis(lat: torch.Tensor) -> torch.Tensor:
+def inverse_coriolis(lat: Tensor) -> Tensor:
     """1 / f in seconds, tapered to zero at the equator, where geostrophy does not hold."""
     taper = -torch.expm1(-((lat / EQUATOR_TAPER_DEGREES) ** 2))
     return torch.where(lat != 0, taper / (2 * ROTATION * torch.sin(torch.deg2rad(lat))), 0)
@@ -36,6 +31,24 @@ def inverse_coriolis(lat: torch.Tensor) -> torch.Tensor:
 
 def geostrophic(ssh: Field) -> Field:
     """(u, v) = g / f (-dh/dy, dh/dx) in m/s."""
-    east, north = slope(ssh).values.unbind(2)
-    factor = GRAVITY * inverse_coriolis(ssh.grid.latitudes)
-    return ssh.with_values(torch.stack([-north, east], dim=2) * factor.to(east.dtype))
+    factor = (GRAVITY * inverse_coriolis(ssh.grid.latitudes)).to(ssh.values.dtype)
+    return _by_frames(ssh, lambda slopes: torch.stack([-slopes[:, :, 1], slopes[:, :, 0]], dim=2) * factor)
+
+
+def _by_frames(field: Field, of_slopes: Callable[[Tensor], Tensor]) -> Field:
+    """A few frames at a time, since the steps between take over ten times their memory."""
+    values, grid = field.values, field.grid
+    narrowing = torch.cos(torch.deg2rad(grid.latitudes)).clamp(min=1e-3)
+    degrees = torch.cat([grid.spacing[0] * narrowing, torch.full_like(narrowing, grid.spacing[1])], dim=2)
+    metres = (METRES_PER_DEGREE * degrees).to(values.dtype)
+    parts = values.split(max(VALUES_AT_ONCE // values[:, 0].numel(), 1), dim=1)
+    return field.with_values(torch.cat([of_slopes(_change_per_node(part) / metres) for part in parts], dim=1))
+
+
+def _change_per_node(values: Tensor) -> Tensor:
+    east = pad(values.diff(dim=-1), (1, 1), value=torch.nan)
+    north = pad(values.diff(dim=-2), (0, 0, 1, 1), value=torch.nan)
+    before = torch.cat([east[..., :-1], north[..., :-1, :]], dim=2)
+    after = torch.cat([east[..., 1:], north[..., 1:, :]], dim=2)
+    centred = (before + after) / 2
+    return torch.where(centred.isnan(), before.nan_to_num() + after.nan_to_num(), centred) + 0 * values
