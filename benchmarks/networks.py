@@ -21,6 +21,7 @@ from driftnet.cli.launch import job_configs
 from driftnet.cli.segments import load_parts
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.split import Parts, Split
+from driftnet.data.windows import windows_for
 from driftnet.models.gridded import GriddedModel
 from driftnet.training.module import Fit
 from driftnet.training.network import new_network, train_network
@@ -43,6 +44,13 @@ def training_rate(model: GriddedModel, parts: Parts[Benchmark], fit: Fit, folder
     return share * parts.train.count / seconds
 
 
+def passes(model: GriddedModel, train: Benchmark) -> float:
+    """How often an epoch's loss takes each leg of a track, on average: once for each window that it joins."""
+    windows = windows_for(model, train, joining=True)
+    legs = sum(int(windows.__getitems__([index]).observed[:, :, 1:].sum()) for index in range(len(windows)))
+    return legs / (train.count * train.duration / train.interval)
+
+
 def inference_seconds(model: GriddedModel, folder: Path) -> float:
     """The whole `simulate` call, reading the files included."""
     job, runs = np.load(folder / "job.npz"), []
@@ -60,7 +68,11 @@ def show(title: str, values: dict[str, float], inverse: bool = False) -> None:
 
 
 def main(folder: Path) -> None:
-    configs = {name: job_configs("train", ["experiment=b1_ssc_ssh", *more])[0] for name, more in NETWORKS.items()}
+    configs = {
+        name: config
+        for name, more in NETWORKS.items()
+        for config in job_configs("train", ["experiment=b1_ssc_ssh", *more])
+    }
     parts = load_parts(configs["driftnet"], Split(**configs["driftnet"]["split"]))
     models = {name: new_network(parts.train, ["ssc", "ssh"], config["model"], 0) for name, config in configs.items()}
     print(f"{torch.get_num_threads()} threads")
@@ -77,6 +89,7 @@ def main(folder: Path) -> None:
     fits = {name: Fit(**config["fit"]) for name, config in configs.items()}
     rates = {name: training_rate(model.train(), parts, fits[name], folder / name) for name, model in models.items()}
     show("Training, tracks a second", rates, inverse=True)
+    print(f"driftnet learns from each track {passes(models['driftnet'], parts.train):.2f} times an epoch")
 
 
 if __name__ == "__main__":

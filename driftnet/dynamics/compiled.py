@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from driftnet.dynamics.flow import Flow
-from driftnet.dynamics.interpolation import Each, locate_evenly
+from driftnet.dynamics.interpolation import Each, empty_table, locate_evenly
 from driftnet.dynamics.sampler import LEAST_WET_WEIGHT, Sample, Sampler, Time
 from driftnet.dynamics.schemes import Advance, Moving, Scheme, advance
 from driftnet.dynamics.sphere import Pairs
@@ -50,7 +50,8 @@ class Table(NamedTuple):
     def of(cls, sampler: Sampler) -> "Table":
         frames = sampler.values[0]
         early, late = frames[:-1].unbind(1), frames[1:].unbind(1)
-        nodes = torch.stack([*early, *map(torch.sub, late, early)], dim=3)
+        nodes = empty_table(frames, *early[0].shape, 4)
+        torch.stack([*early, *map(torch.sub, late, early)], dim=3, out=nodes)
         return cls(nodes, sampler.stamps.times[:2], sampler.scale, sampler.offset)
 
     def __call__(self, time: Each, position: Pairs) -> Sample:

@@ -6,6 +6,7 @@ Places are in unit coordinates: a frame's outermost nodes lie at -1 and 1. Beyon
 import math
 from typing import TypeAlias
 
+import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -47,6 +48,13 @@ def in_image(image: Float[Tensor, "batch channel lat lon"], unit: Pairs) -> Valu
     return grid_sample(image, unit.mT.unsqueeze(1), padding_mode="border", align_corners=True).squeeze(2)
 
 
+def empty_table(like: Tensor, *shape: int) -> Tensor:
+    """Room for values that are read all over. NumPy asks Linux for large pages, in which that is a quarter quicker."""
+    if not like.is_cpu:
+        return like.new_empty(shape)
+    return torch.from_numpy(np.empty(math.prod(shape) * like.itemsize, np.uint8)).view(like.dtype).view(shape)
+
+
 class Mosaic:
     """Frames side by side in one image, so that each particle can read its own two.
 
@@ -59,7 +67,7 @@ class Mosaic:
         # Coordinates lose precision with the length of a side, so the image is about square.
         self.across = min(math.ceil(math.sqrt((count - 1) * height / width)), count - 1)
         down = math.ceil((count - 1) / self.across)
-        tiles = frames.new_empty(batch, down, height, self.across + 1, width, channels)
+        tiles = empty_table(frames, batch, down, height, self.across + 1, width, channels)
         for row in range(down):
             some = frames[:, row * self.across : (row + 1) * self.across + 1].permute(0, 3, 1, 4, 2)
             tiles[:, row, :, : some.shape[2]], tiles[:, row, :, some.shape[2] :] = some, 0
