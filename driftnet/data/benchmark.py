@@ -44,7 +44,7 @@ class Benchmark:
             [each.drop_vars("present") for each in opened], join="override", combine_attrs="drop_conflicts"
         )
         fields = fields.assign_coords(present=("time", present)).assign_attrs(source=label)
-        if fields.nbytes < IN_MEMORY_BYTES:
+        if not on_disk(fields):
             fields = fields.load()
         return cls(fields, segments.load(), {q: products[q] for q in stores}, label, synthetic)
 
@@ -90,6 +90,10 @@ class Benchmark:
     @cached_property
     def sources(self) -> dict[str, Source]:
         return {q: Source(self.fields[variables_of(q)], q, product) for q, product in self.products.items()}
+
+
+def on_disk(fields: xr.Dataset) -> bool:
+    return fields.nbytes >= IN_MEMORY_BYTES
 
 
 def moving(segments: xr.Dataset) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Training and validation data, shared out among processes."""
 
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 from pytorch_lightning import LightningDataModule
@@ -36,7 +37,24 @@ class DriftData(LightningDataModule):
 
     def _loader(self, data: Dataset, order: Any, drop_last: bool) -> DataLoader:
         options = {"num_workers": self.workers, "collate_fn": _whole, "drop_last": drop_last}
-        return DataLoader(data, self.batch_size, sampler=order, **options)  # type: ignore[arg-type]
+        loader = ReadingAhead if getattr(data, "on_disk", False) and not self.workers else DataLoader
+        return loader(data, self.batch_size, sampler=order, **options)  # type: ignore[arg-type]
+
+
+class ReadingAhead(DataLoader):
+    """Waits for the disk and unpacks the next batch in a thread, while the model works on this one."""
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        batches = super().__iter__()
+
+        def ahead() -> Iterator[Any]:
+            with ThreadPoolExecutor(1) as reader:
+                coming = reader.submit(next, batches, None)
+                while (batch := coming.result()) is not None:
+                    coming = reader.submit(next, batches, None)
+                    yield batch
+
+        return ahead()
 
 
 def _whole(batch: Any) -> Any:

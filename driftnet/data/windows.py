@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from driftnet.data.benchmark import Benchmark
+from driftnet.data.benchmark import Benchmark, on_disk
 from driftnet.data.groups import split_while_cheaper
 from driftnet.data.lattice import Box, Lattice
 from driftnet.data.tensors import to_field, to_grid
@@ -45,7 +45,7 @@ class Windows(Dataset):
         self, part: Benchmark, predictors: Sequence[str], halo: int, joining: bool = False, alone: bool = False
     ) -> None:
         self.part, self.predictors, self.halo, self.joining = part, predictors, halo, joining
-        self.alone = alone
+        self.alone, self.on_disk = alone, on_disk(part.fields)
         self.tracks, self.starts = part.positions(), part.starts
         self.by_start = np.argsort(self.starts, kind="stable")
         self.sorted_starts = self.starts[self.by_start]

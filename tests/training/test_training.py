@@ -83,6 +83,13 @@ def test_other_models_and_precisions_train(command, extra):
     assert result["model"]["separation_km"] < 1.2 * result["advection"]["separation_km"]
 
 
+def test_fields_read_from_disk_train_the_same_model(command, monkeypatch):
+    command("train", *QUICK, "epochs=1", "hydra.run.dir=memory")
+    monkeypatch.setattr("driftnet.data.benchmark.IN_MEMORY_BYTES", 0)
+    command("train", *QUICK, "epochs=1", "hydra.run.dir=disk")
+    assert scores("disk") == scores("memory")
+
+
 def test_a_non_finite_loss_stops_the_run(command, tmp_path):
     with pytest.raises(SystemExit, match="not finite"):
         command("train", *QUICK, "fit.learning_rate=1e30", "hydra.run.dir=run")
