@@ -10,6 +10,7 @@ import xarray as xr
 import zarr
 from filelock import FileLock
 from rich.filesize import decimal
+from zarr.codecs import BloscCodec
 
 from driftnet.cluster import require_shared
 from driftnet.errors import InputError
@@ -24,7 +25,7 @@ RECIPE_REVISION = 1
 LEAST_COMPRESSED = 0.25
 FIELD_CHUNKS = {"time": 8, "lat": 192, "lon": 192}
 # Beside Zarr's default, this takes 15% more room, a fifth of the time to write, and half of it to read a window.
-FIELD_CODEC = zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle")
+FIELD_CODEC = BloscCodec(cname="lz4", shuffle="shuffle")
 
 
 def cached(root: Path, name: str, recipe: Mapping[str, Any], build: Callable[[Path], None]) -> Path:
