@@ -34,10 +34,11 @@ def connected(address: str | None) -> Iterator[None]:
     except ImportError:
         raise InputError('A cluster needs Dask\'s scheduler. In the checkout: pip install ".[cluster]"') from None
     try:
-        client = Client(str(address), timeout=CONNECT_S)
+        # A default client that failed to connect would stay the default, and break all later use of Dask.
+        client = Client(str(address), timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address!r} ({error}). Give tcp://HOST:PORT.") from None
-    with client:
+    with client, client.as_current():
         if not client.nthreads():
             note(f"Waiting for a worker to join {address}")
             client.wait_for_workers(1)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from driftnet import InputError, cluster, open_fields, simulate
 from driftnet.data.points import vectors_at
@@ -91,3 +91,6 @@ def test_an_address_that_nobody_answers_is_named(monkeypatch):
     for wrong in (address, "127.0.0.1:port"):
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             simulate(eddies(), 11, 32, START, "1h", cluster=wrong)
+    assert eddies().chunk().ssh.sum().compute() == eddies().ssh.sum()
+    with pytest.raises(ValueError, match="No clients found"):
+        Client.current()
