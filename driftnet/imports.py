@@ -1,4 +1,8 @@
-"""Importing the large libraries without the garbage collector, whose passes would add a third to the wait."""
+"""Importing the large libraries without the garbage collector, whose passes would add a third to the wait.
+
+xarray also imports Dask and pint, for half a second, on `to_numpy`, on arithmetic, and when it is handed a bare array.
+So the way from files to a forecast uses `values`, `pandas.Index` and `fastpath`, and a test holds it to that.
+"""
 
 import gc
 from collections.abc import Iterator

@@ -12,4 +12,4 @@ fields = open_fields(job.FIELDS)
 began = perf_counter()
 timing = {"duration": f"{duration}s", "step": f"{step}s", "output_step": f"{duration}s"}
 result = simulate(fields, lon, lat, release, **timing, compile=sys.argv[2] == "compiled")
-job.finish(result.lon[:, -1], result.lat[:, -1], perf_counter() - began, status=result.status.to_numpy())
+job.finish(result.lon.values[:, -1], result.lat.values[:, -1], perf_counter() - began, status=result.status.values)

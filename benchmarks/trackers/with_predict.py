@@ -14,8 +14,8 @@ except SystemExit as stop:
     if stop.code:
         raise
 
-import xarray as xr  # noqa: E402
+import netCDF4  # noqa: E402
 
-with xr.open_dataset(job.FOLDER / "tracks.nc") as result:
-    order = result.id.astype(int).argsort().to_numpy()
-    job.finish(result.lon[:, -1].to_numpy()[order], result.lat[:, -1].to_numpy()[order], np.nan)
+with netCDF4.Dataset(job.FOLDER / "tracks.nc") as result:
+    order = result["id"][:].astype(int).argsort()
+    job.finish(result["lon"][:][order, -1], result["lat"][:][order, -1], np.nan)

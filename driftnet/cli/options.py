@@ -36,6 +36,8 @@ def for_fields(
 
 
 def for_tracks(dayfirst: bool | None, settings: list[str] | None) -> dict[str, Any]:
+    if not settings:
+        return {"dayfirst": dayfirst}
     from inspect import signature
 
     from omegaconf import OmegaConf
@@ -43,7 +45,7 @@ def for_tracks(dayfirst: bool | None, settings: list[str] | None) -> dict[str, A
     from driftnet.io.tracks import open_tracks
 
     _pairs(settings, "--track-option")
-    given: Any = OmegaConf.to_container(OmegaConf.from_dotlist(settings or []))
+    given: Any = OmegaConf.to_container(OmegaConf.from_dotlist(settings))
     known = list(signature(open_tracks).parameters)[1:]
     if unknown := set(given) - set(known):
         raise InputError(f"--track-option {min(unknown)} is unknown. Choose from {', '.join(known)}.")

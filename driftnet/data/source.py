@@ -39,11 +39,11 @@ class Source:
         level = re.fullmatch(r"([\d.]+) m", fields[variables_of(quantity)[0]].attrs.get("depth", ""))
         self.depth_m = float(level[1]) if level else None
         self.label = f"{quantity} in {fields.attrs.get('source', product or 'the fields')}"
-        self.lon, self.lat = fields.lon.to_numpy(), fields.lat.to_numpy()
+        self.lon, self.lat = fields.lon.values, fields.lat.values
         if min(len(self.lon), len(self.lat)) < 2:
             raise InputError(f"{self.label} has a single longitude or latitude. Give a larger box.")
         self.lattice = Lattice(Axis.through(self.lon, may_wrap=True), Axis.through(self.lat))
-        self.clock = Clock(fields.time.to_numpy(), fields.attrs.get("mean_window_s", 0.0))
+        self.clock = Clock(fields.time.values, fields.attrs.get("mean_window_s", 0.0))
 
     @property
     def name(self) -> str:
@@ -85,7 +85,7 @@ class Source:
             self.lattice.lat.nearest(piece.lat.nodes),
             self.lattice.near(lon[0]).lon.nearest(piece.lon.nodes),
         )
-        inside = self.in_domain.isel(lat=row, lon=column).to_numpy()
+        inside = self.in_domain.isel(lat=row, lon=column).values
         nudges = 1e-3 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) * piece.spacing
         return ~np.all([inside[piece.nearest(lon + east, lat + north)] for east, north in nudges], axis=0)
 
@@ -101,14 +101,14 @@ class Source:
 
     def is_empty(self, frame: int) -> bool:
         """Whether a variable is NaN at every node of a frame."""
-        return any(np.isnan(variable[frame].to_numpy()).all() for variable in self.data.values())
+        return any(np.isnan(variable[frame].values).all() for variable in self.data.values())
 
     def _block(self, lattice: Lattice, frames: np.ndarray) -> tuple[np.ndarray, Brackets, Brackets]:
         rows = Brackets.of(self.lat, lattice.lat.nodes)
         columns = Brackets.of(self.lon, lattice.near(self.lattice.centre).lon.nodes, self.lattice.lon.periodic)
         (lat,), lons, time = rows.runs(), columns.runs(), slice(frames[0], frames[-1] + 1)
         parts = [self.data.isel(time=time, lat=lat, lon=lon).compute().values() for lon in lons]
-        block = np.concatenate([np.stack([v.to_numpy() for v in part], axis=1) for part in parts], axis=-1)
+        block = np.concatenate([np.stack([v.values for v in part], axis=1) for part in parts], axis=-1)
         if len(frames) != len(block):
             block = block[frames - frames[0]]
         return block, rows.among([lat]), columns.among(lons)

@@ -37,9 +37,9 @@ class Area:
 
 def ensembles(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
     """The members of each start."""
-    members = int(result.member.to_numpy().max(initial=0)) + 1
+    members = int(result.member.values.max(initial=0)) + 1
     for first in range(0, result.sizes["trajectory"], members):
-        yield str(result.id[first].item()), result.isel(trajectory=slice(first, first + members))
+        yield str(result.id.values[first]), result.isel(trajectory=slice(first, first + members))
 
 
 def records_at(leads: np.ndarray, at: Any) -> list[int]:
@@ -121,15 +121,15 @@ def in_words(result: xr.Dataset, areas: Sequence[Area], most: int) -> list[str]:
 
 def _lines(result: xr.Dataset, areas: Sequence[Area]) -> Iterator[str]:
     for name, members in ensembles(result):
-        lon, lat, time = (members[key][:, -1].to_numpy() for key in ("lon", "lat", "time"))
+        lon, lat, time = (members[key].values[:, -1] for key in ("lon", "lat", "time"))
         end = f"{wrap(np.median(wrap(lon, mean_longitude(lon)))):.4f}, {np.median(lat):.4f}"
-        shares = members.status.to_series().value_counts(normalize=True).sort_index()
+        shares = pd.Series(members.status.values).value_counts(normalize=True).sort_index()
         fates = ", ".join(f"{share:.1%} {Status(code).name.lower()}" for code, share in shares.items())
         place = f"median lon, lat {end}; {fates}" if len(lon) > 1 else f"lon, lat {end}; {fates.split()[-1]}"
         yield f"{name}: at {spell(time[0])} UTC, {place}"
         for area in (area for area in areas if area.id == name):
             yield f"  {area.level:.0%} region at {spell(area.time)}: {area.km2:,.1f} km²"
-        for shore in beaching(members).itertuples():
+        for shore in beaching(members).itertuples() if Status.BEACHED in shares else ():
             place = "elsewhere" if np.isnan(shore.lon) else f"near {shore.lon:.3f}, {shore.lat:.3f}"
             first, median = (spell(each.to_datetime64()) for each in (shore.first, shore.median))
             yield f"  {shore.chance:.1%} beach {place}: first {first}, half by {median}"

@@ -130,7 +130,7 @@ def _warnings(result: xr.Dataset, forcing: Forcing, run: Run) -> Iterator[str]:
     if missing := result.attrs.get("predictors_missing"):
         yield f"Missing for some or all of the run: {missing}. The best weights of the other products stood in."
     some = slice(None, None, result.lon.size // MOST_POINTS + 1)
-    lon, lat, time = (result[name].to_numpy().ravel()[some] for name in ("lon", "lat", "time"))
+    lon, lat, time = (result[name].values.ravel()[some] for name in ("lon", "lat", "time"))
     yield from unfamiliar(forcing, lon, lat, time, run.duration)
 
 

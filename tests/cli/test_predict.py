@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import xarray as xr
 
 from driftnet import open_tracks, score, simulate
 from driftnet.forecast.outputs import tables
+from driftnet.forecast.outputs.content import Forecast
 from driftnet.models.weighted_sum import WeightedSum
 from driftnet.training.checkpoint import save_model
 from tests.oceans import DEGREES_A_DAY, START, fields
@@ -38,6 +41,30 @@ def test_a_large_forecast_written_in_pieces_is_the_same(command, ocean, monkeypa
     xr.testing.assert_identical(*(xr.load_dataset(file, decode_cf=False) for file in ("f.nc", "whole.nc")))
     xr.testing.assert_identical(xr.load_dataset("f.zarr", consolidated=False).time, xr.load_dataset("whole.nc").time)
     assert Path("f.csv").read_text() == Path("whole.csv").read_text()
+
+
+@pytest.mark.parametrize("duration", ["24h", "-24h"])
+def test_our_netcdf_is_the_one_that_xarray_writes(ocean, duration):
+    times = [pd.Timestamp(START) + pd.Timedelta(later) for later in ("25h", "26h 20min 7s")]
+    result = simulate(ocean, [-179.9, 179.0], 1, times, duration, ids=["Île 1", "007"], members=3, diffusivity=9)
+    result.to_netcdf("theirs.nc")
+    tables.write_netcdf(Forecast(result, [], None), Path("ours.nc"))
+    for decoded in (True, False):
+        ours, theirs = (xr.load_dataset(name, decode_cf=decoded) for name in ("ours.nc", "theirs.nc"))
+        xr.testing.assert_identical(ours, theirs)
+        assert ours.dtypes == theirs.dtypes
+    assert ours.stop_time.isnull().any() and (duration != "24h" or ours.stop_time.notnull().any())
+
+
+def test_a_plain_forecast_waits_for_no_library_that_it_does_not_need(ocean):
+    arguments = [*RUN, "--starts=starts.csv", f"--time={START}", "--out=f.nc", "--duration=1h"]
+    code = f"""if True:
+        import sys, driftnet.cli.main
+        try:
+            driftnet.cli.main.main({arguments})
+        finally:
+            print({{"dask", "pint", "scipy", "omegaconf", "matplotlib", "zarr"}} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "set()"
 
 
 def test_every_format_holds_the_same_forecast_and_says_what_made_it(command, ocean):

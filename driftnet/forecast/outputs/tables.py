@@ -1,20 +1,42 @@
 """Every position of a forecast: as a CF trajectory file, or a CSV with a row for each."""
 
 from pathlib import Path
+from typing import Any
 
+import netCDF4
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from driftnet.data.times import SECOND
 from driftnet.dynamics.coast import Status
 from driftnet.forecast.outputs.content import Forecast
+from driftnet.forecast.trajectories import TIME_UNITS
 from driftnet.io.text import as_text
 
 ROWS_AT_ONCE = 500_000
+# By NumPy's kind: the NetCDF type, and the attributes from which xarray restores it.
+STORED: dict[str, tuple[Any, dict[str, str]]] = {
+    "M": ("f8", {"units": TIME_UNITS, "calendar": "proleptic_gregorian"}),
+    "b": ("i1", {"dtype": "bool"}),
+    "O": (str, {}),
+}
 
 
 def write_netcdf(forecast: Forecast, path: Path) -> None:
-    _with_lazy_times(forecast.result).to_netcdf(path)
+    """The file that `result.to_netcdf` would write, without its copy of the times or its import of Dask."""
+    result, count = forecast.result, _tracks_at_once(forecast.result)
+    with netCDF4.Dataset(path, "w") as file:
+        file.setncatts(result.attrs)
+        for dimension, size in result.sizes.items():
+            file.createDimension(str(dimension), size)
+        for name, variable in result.variables.items():
+            dtype, attrs = STORED.get(variable.dtype.kind, (variable.dtype, {}))
+            stored = file.createVariable(str(name), dtype, variable.dims, fill_value=np.nan if dtype == "f8" else None)
+            stored.setncatts(variable.attrs | attrs)
+            for first in range(0, len(variable), count):
+                part = variable.values[first : first + count]
+                stored[first : first + count] = (part - np.datetime64(0, "s")) / SECOND if "units" in attrs else part
 
 
 def write_zarr(forecast: Forecast, path: Path) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from driftnet.errors import InputError
@@ -51,9 +52,9 @@ def assemble(label: str, survey: Survey) -> xr.Dataset:
 
 def _coordinates(times: np.ndarray, layout: Layout, survey: Survey) -> dict[str, Any]:
     coordinates: dict[str, Any] = {
-        "time": ("time", times, {"standard_name": "time"}),
-        "lat": ("lat", layout.target.lat, {"standard_name": "latitude", "units": "degrees_north"}),
-        "lon": ("lon", layout.target.lon, {"standard_name": "longitude", "units": "degrees_east"}),
+        "time": ("time", pd.Index(times), {"standard_name": "time"}),
+        "lat": ("lat", pd.Index(layout.target.lat), {"standard_name": "latitude", "units": "degrees_north"}),
+        "lon": ("lon", pd.Index(layout.target.lon), {"standard_name": "longitude", "units": "degrees_east"}),
     }
     in_domain = survey.in_domain
     if layout.outline is not None:
