@@ -16,11 +16,11 @@ from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
 from driftnet.errors import InputError
 from driftnet.forecast.forcing import Forcing
+from driftnet.models.gridded import GriddedModel
 from driftnet.models.spread import Perturbed
 
 LEG_FRAMES = 48
 LONGEST_LEG_S = 10 * 86400.0
-# Only a guess at how much to load: faster particles cause another load, never another result.
 USUAL_SPEED = 0.4
 # Values in one load. A network needs several times the memory of its inputs.
 USUAL_VALUES = {"linear": 40e6, "gridded": 12e6}
@@ -32,6 +32,11 @@ def leg_seconds(forcing: Forcing, duration: float) -> float:
     """How much of a run one load is meant to serve."""
     finest = min(source.clock.step_s for source in forcing.sources.values())
     return min(abs(duration), LEG_FRAMES * finest, LONGEST_LEG_S)
+
+
+def usual_speed(forcing: Forcing) -> float:
+    """Only a guess at how much to load: faster particles cause another load, never another result."""
+    return float(forcing.model.speed) if isinstance(forcing.model, GriddedModel) else USUAL_SPEED
 
 
 def usual_values(forcing: Forcing) -> float:
@@ -98,7 +103,7 @@ class Follower:
         leg, usual = self.leg, usual_values(self.forcing)
         while True:
             until = min(now + max(leg, seconds) * (1 + 1e-9), abs(self.duration))
-            box = widen(near, USUAL_SPEED * (until - now)).within(self.domain)
+            box = widen(near, usual_speed(self.forcing) * (until - now)).within(self.domain)
             values = values_within(self.forcing, box, np.ptp(self.release) / SECOND + until - now)
             if values <= 2 * usual or leg <= seconds or leg < 1:
                 break

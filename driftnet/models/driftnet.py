@@ -52,11 +52,11 @@ class DriftNet(GriddedModel):
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         base = fields[self.predictors[0]]
         vectors = self.channels.vectors(fields)
-        values, masks = self.channels(vectors)
-        count = max(NODES_AT_ONCE[values.device.type != "cpu"] // values[0, 0].numel(), 1)
-        parts = [self.encoder(*part) for part in zip(values.split(count), masks.split(count), strict=True)]
+        count = max(NODES_AT_ONCE[not base.values.is_cpu] // base.values[0, 0, 0].numel(), 1)
+        frames = (vector.flatten(0, 1)[None].split(count, dim=1) for vector in vectors)
+        parts = [self.encoder(*self.channels(some)) for some in zip(*frames, strict=True)]
         correction, latent = (
-            torch.cat(maps).to(values.dtype).contiguous().unflatten(0, base.values.shape[:2])
+            torch.cat(maps).to(vectors[0].dtype).contiguous().unflatten(0, base.values.shape[:2])
             for maps in zip(*parts, strict=True)
         )
         velocity = base.with_values(self.channels.first_guess(vectors) + self.speed * correction)

@@ -51,8 +51,9 @@ def spread_on_segments(model: VelocityModel, parts: Parts[Benchmark], how: Sprea
     windows = windows_for(model, train, joining=True)
     validation = FreeRunning.of(parts.validation, MOST_TRACKS)
     some = FreeRunning.of(train, TRAINING_TRACKS)
-    errors = torch.from_numpy(np.stack([some.observed[:, 0], some.members(model, 1)[:, 0, 0]], axis=1))
-    size = float(velocities(errors, some.lead_hours[0] * 3600).square().mean().sqrt())
+    some = replace(some, tracks=some.tracks[:, : some.records[0] + 1])
+    errors = torch.from_numpy(np.stack([some.observed[:, -1], some.members(model, 1)[:, 0, -1]], axis=1))
+    size = float(velocities(errors, some.lead_hours[-1] * 3600).square().mean().sqrt())
     torch.manual_seed(seed)
     spread = Spread(model.remember_every or train.interval, model.features, max(size, 1e-4))
 
