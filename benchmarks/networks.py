@@ -88,8 +88,9 @@ def main(folder: Path) -> None:
 
     fits = {name: Fit(**config["fit"]) for name, config in configs.items()}
     rates = {name: training_rate(model.train(), parts, fits[name], folder / name) for name, model in models.items()}
-    show("Training, tracks a second", rates, inverse=True)
-    print(f"driftnet learns from each track {passes(models['driftnet'], parts.train):.2f} times an epoch")
+    show("Training, tracks a second, each counted once an epoch", rates, inverse=True)
+    every = {name: rate * passes(models[name], parts.train) for name, rate in rates.items()}
+    show("Training, tracks a second, at each pass through the loss", every, inverse=True)
 
 
 if __name__ == "__main__":
