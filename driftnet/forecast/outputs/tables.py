@@ -11,7 +11,7 @@ import xarray as xr
 from driftnet.data.times import SECOND
 from driftnet.dynamics.coast import Status
 from driftnet.forecast.outputs.content import Forecast
-from driftnet.forecast.trajectories import TIME_UNITS
+from driftnet.forecast.trajectories import RECORDS, TIME_UNITS
 from driftnet.io.text import as_text
 
 ROWS_AT_ONCE = 500_000
@@ -27,12 +27,14 @@ def write_netcdf(forecast: Forecast, path: Path) -> None:
     """The file that `result.to_netcdf` would write, without its copy of the times or its import of Dask."""
     result, count = forecast.result, _tracks_at_once(forecast.result)
     with netCDF4.Dataset(path, "w") as file:
+        file.set_fill_off()
         file.setncatts(result.attrs)
         for dimension, size in result.sizes.items():
             file.createDimension(str(dimension), size)
         for name, variable in result.variables.items():
             dtype, attrs = STORED.get(variable.dtype.kind, (variable.dtype, {}))
-            stored = file.createVariable(str(name), dtype, variable.dims, fill_value=np.nan if dtype == "f8" else None)
+            fill = np.nan if dtype == "f8" else None
+            stored = file.createVariable(str(name), dtype, RECORDS[: variable.ndim], fill_value=fill)
             stored.setncatts(variable.attrs | attrs)
             for first in range(0, len(variable), count):
                 part = variable.values[first : first + count]
