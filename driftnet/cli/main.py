@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -194,6 +195,9 @@ def _interrupted() -> NoReturn:
 
 def as_process(arguments: list[str] | None = None) -> None:
     """`main` for a process of its own. On exit, the collector would spend half a second on the libraries' objects."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A name or a symbol that the console cannot show must not end the command before its files are written.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         main(arguments)
     finally:

@@ -102,6 +102,16 @@ def test_ctrl_c_in_a_forecast_keeps_the_earlier_one(tmp_path, listening):
     assert (tmp_path / "a.nc").read_text() == "earlier"
 
 
+def test_a_name_that_the_console_cannot_show_does_not_lose_the_forecast(tmp_path):
+    eddies().to_netcdf(tmp_path / "ocean.nc")
+    (tmp_path / "starts.csv").write_text("id,lon,lat\nZoë,11,31\n", encoding="utf-8")
+    main = "from driftnet.cli.main import as_process; as_process()"
+    arguments = [each.replace("--start=11,31", "--starts=starts.csv") for each in PREDICT]
+    ascii_only = os.environ | {"PYTHONPATH": ROOT, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    said = subprocess.check_output([sys.executable, "-c", main, *arguments, "--out=a.nc"], cwd=tmp_path, env=ascii_only)
+    assert said.startswith(rb"Zo\xeb: at") and xr.load_dataset(tmp_path / "a.nc").id.item() == "Zoë"
+
+
 def test_ctrl_c_in_training_keeps_the_finished_epochs(tmp_path, data_root, listening):
     interrupted(start(*QUICK, "epochs=500", "hydra.run.dir=run", cwd=tmp_path, data_root=data_root), "Epoch 2/")
     assert (tmp_path / "run/resume/last.ckpt").exists()
