@@ -93,11 +93,14 @@ def beaching(result: xr.Dataset) -> pd.DataFrame:
     The likeliest shores come first. After five, one row with no place takes the rest.
     """
     rows = []
-    stranding = (result.status == Status.BEACHED).to_series().groupby(result.id.to_numpy()).transform("any")
-    for name, members in ensembles(result.isel(obs=[0, -1], trajectory=stranding.to_numpy())):
-        ashore = members.isel(obs=-1, trajectory=members.status.to_numpy() == Status.BEACHED)
-        lon, lat, time = (ashore[key].to_numpy() for key in ("lon", "lat", "stop_time"))
-        lon, start = wrap(lon, mean_longitude(lon)), members.time[0, 0].to_numpy()
+    first, last = result.isel(obs=slice(1)), result.isel(obs=slice(-1, None))
+    ends = pd.DataFrame({key: last[key].values.ravel() for key in ("id", "status", "lon", "lat", "stop_time")})
+    ends = ends.assign(start=first.time.values.ravel(), members=ends.groupby("id").id.transform("size"))
+    for name, ashore in ends[ends.status == Status.BEACHED].groupby("id", sort=False):
+        lon, lat, time, start, members = (
+            ashore[key].to_numpy() for key in ("lon", "lat", "stop_time", "start", "members")
+        )
+        lon = wrap(lon, mean_longitude(lon))
         km = KM_PER_DEGREE * np.column_stack([lon * np.cos(np.deg2rad(lat[:1])), lat])
         left = np.ones(len(lon), bool)
         for shore in range(MOST_SHORES + 1):
@@ -106,9 +109,9 @@ def beaching(result: xr.Dataset) -> pd.DataFrame:
             cells, counts = np.unique(np.round(km[left] / SHORE_KM * 2), axis=0, return_counts=True)
             near = np.hypot(*(km - cells[counts.argmax()] * SHORE_KM / 2).T) <= SHORE_KM
             here = left & (near | (shore == MOST_SHORES))
-            times = time[here][np.argsort(np.abs(time[here] - start))]
+            times = time[here][np.argsort(np.abs(time - start)[here])]
             place = (wrap(np.median(lon[here])), np.median(lat[here])) if shore < MOST_SHORES else (np.nan, np.nan)
-            rows.append((name, here.sum() / members.sizes["trajectory"], *place, times[0], times[len(times) // 2]))
+            rows.append((str(name), here.sum() / members[0], *place, times[0], times[len(times) // 2]))
             left &= ~here
     return pd.DataFrame(rows, columns=["id", "chance", "lon", "lat", "first", "median"])
 
@@ -129,7 +132,7 @@ def _lines(result: xr.Dataset, areas: Sequence[Area]) -> Iterator[str]:
         yield f"{name}: at {spell(time[0])} UTC, {place}"
         for area in (area for area in areas if area.id == name):
             yield f"  {area.level:.0%} region at {spell(area.time)}: {area.km2:,.1f} km²"
-        for shore in beaching(members).itertuples() if Status.BEACHED in shares else ():
+        for shore in beaching(members).itertuples():
             place = "elsewhere" if np.isnan(shore.lon) else f"near {shore.lon:.3f}, {shore.lat:.3f}"
             first, median = (spell(each.to_datetime64()) for each in (shore.first, shore.median))
             yield f"  {shore.chance:.1%} beach {place}: first {first}, half by {median}"

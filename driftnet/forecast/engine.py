@@ -19,7 +19,7 @@ from driftnet.dynamics.integrator import integrate
 from driftnet.dynamics.schedule import AT_RELEASE, Schedule
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, mean_longitude, wrap
 from driftnet.errors import InputError
-from driftnet.forecast.follower import Follower, leg_seconds, usual_speed, usual_values, values_within, widen
+from driftnet.forecast.follower import Follower, leg_seconds, usual_values, values_within, widen
 from driftnet.forecast.forcing import Forcing
 from driftnet.progress import progress
 
@@ -113,7 +113,7 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
 def _groups(forcing: Forcing, starts: Starts, rows: np.ndarray, run: Run) -> Iterator[np.ndarray]:
     """`rows` in groups that are near in place and time."""
     lon, lat, seconds = starts.lon, starts.lat, (starts.release - starts.release.min()) / SECOND
-    leg, speed, limit = leg_seconds(forcing, run.duration), usual_speed(forcing), usual_values(forcing)
+    leg, speed, limit = leg_seconds(forcing, run.duration), forcing.model.usual_speed, usual_values(forcing)
 
     def cost(group: np.ndarray) -> float:
         box = widen(Box.around(lon[group], lat[group]), speed * leg)

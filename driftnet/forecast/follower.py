@@ -16,12 +16,10 @@ from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
 from driftnet.errors import InputError
 from driftnet.forecast.forcing import Forcing
-from driftnet.models.gridded import GriddedModel
 from driftnet.models.spread import Perturbed
 
 LEG_FRAMES = 48
 LONGEST_LEG_S = 10 * 86400.0
-USUAL_SPEED = 0.4
 # Values in one load. A network needs several times the memory of its inputs.
 USUAL_VALUES = {"linear": 40e6, "gridded": 12e6}
 # A load for a single stretch of steps may be this many times as large.
@@ -32,11 +30,6 @@ def leg_seconds(forcing: Forcing, duration: float) -> float:
     """How much of a run one load is meant to serve."""
     finest = min(source.clock.step_s for source in forcing.sources.values())
     return min(abs(duration), LEG_FRAMES * finest, LONGEST_LEG_S)
-
-
-def usual_speed(forcing: Forcing) -> float:
-    """Only a guess at how much to load: faster particles cause another load, never another result."""
-    return float(forcing.model.speed) if isinstance(forcing.model, GriddedModel) else USUAL_SPEED
 
 
 def usual_values(forcing: Forcing) -> float:
@@ -103,7 +96,7 @@ class Follower:
         leg, usual = self.leg, usual_values(self.forcing)
         while True:
             until = min(now + max(leg, seconds) * (1 + 1e-9), abs(self.duration))
-            box = widen(near, usual_speed(self.forcing) * (until - now)).within(self.domain)
+            box = widen(near, self.forcing.model.usual_speed * (until - now)).within(self.domain)
             values = values_within(self.forcing, box, np.ptp(self.release) / SECOND + until - now)
             if values <= 2 * usual or leg <= seconds or leg < 1:
                 break

@@ -12,7 +12,8 @@ from driftnet.forecast.engine import Outcome, Run
 from driftnet.forecast.forcing import Forcing
 
 RECORDS = ("trajectory", "obs")
-TIME_UNITS = "seconds since 1970-01-01"
+EPOCH = np.datetime64("1970-01-01")
+TIME_UNITS = f"seconds since {EPOCH}"
 
 
 def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing: Forcing) -> xr.Dataset:

@@ -50,6 +50,11 @@ class VelocityModel(nn.Module, ABC):
         self.provenance: dict[str, Any] = {}
         """What it was trained on, as plain values."""
 
+    @property
+    def usual_speed(self) -> float:
+        """In m/s, to guess how much to load: faster particles cause another load, never another result."""
+        return 0.4
+
     @abstractmethod
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         """Bind the model to a field for each predictor."""

@@ -51,7 +51,7 @@ class Channels(nn.Module):
             inputs[ssh] = vectors[ssh] - vectors[ssc]
         values = torch.cat([vector / scale for vector, scale in zip(inputs, self.scales, strict=True)], dim=2)
         values = values.flatten(0, 1)
-        return values.nan_to_num(), values[:, ::2].detach().mul(0).add_(1).nan_to_num_()
+        return values.nan_to_num(), (~values[:, ::2].isnan()).to(values.dtype)
 
     def fit(self, samples: Iterable[Mapping[str, Field]]) -> None:
         """Set the scales from training fields."""

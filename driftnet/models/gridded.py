@@ -26,6 +26,10 @@ class GriddedModel(VelocityModel):
         self.channels = Channels(predictors)
         self.register_buffer("speed", torch.tensor(0.1))
 
+    @property
+    def usual_speed(self) -> float:
+        return float(self.speed)
+
     def normalise(self, samples: Iterable[Mapping[str, Field]], speed: float) -> None:
         """Take the scales of inputs from training fields, and that of outputs from a typical speed."""
         self.channels.fit(samples)

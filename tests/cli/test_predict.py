@@ -39,7 +39,9 @@ def test_a_large_forecast_written_in_pieces_is_the_same(command, ocean, monkeypa
     monkeypatch.setattr(tables, "ROWS_AT_ONCE", 170)
     command(*run, "--out=f.nc", "--out=f.zarr", "--out=f.csv")
     xr.testing.assert_identical(*(xr.load_dataset(file, decode_cf=False) for file in ("f.nc", "whole.nc")))
-    xr.testing.assert_identical(xr.load_dataset("f.zarr", consolidated=False).time, xr.load_dataset("whole.nc").time)
+    pieces, whole = xr.load_dataset("f.zarr", consolidated=False), xr.load_dataset("whole.nc")
+    xr.testing.assert_identical(pieces.drop_vars("id"), whole.drop_vars("id"))
+    assert pieces.id.values.tolist() == whole.id.values.tolist()
     assert Path("f.csv").read_text() == Path("whole.csv").read_text()
 
 
@@ -57,14 +59,15 @@ def test_our_netcdf_is_the_one_that_xarray_writes(ocean, duration):
 
 
 def test_a_plain_forecast_waits_for_no_library_that_it_does_not_need(ocean):
-    arguments = [*RUN, "--starts=starts.csv", f"--time={START}", "--out=f.nc", "--duration=1h"]
+    arguments = [*RUN, "--starts=starts.csv", f"--time={START}", "--windage=0.03", "--out=f.nc"]
     code = f"""if True:
         import sys, driftnet.cli.main
         try:
             driftnet.cli.main.main({arguments})
         finally:
             print({{"dask", "pint", "scipy", "omegaconf", "matplotlib", "zarr"}} & set(sys.modules))"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "set()"
+    said = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "beach near" in said and said.splitlines()[-1] == "set()"
 
 
 def test_every_format_holds_the_same_forecast_and_says_what_made_it(command, ocean):

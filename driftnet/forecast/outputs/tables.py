@@ -11,7 +11,7 @@ import xarray as xr
 from driftnet.data.times import SECOND
 from driftnet.dynamics.coast import Status
 from driftnet.forecast.outputs.content import Forecast
-from driftnet.forecast.trajectories import RECORDS, TIME_UNITS
+from driftnet.forecast.trajectories import EPOCH, RECORDS, TIME_UNITS
 from driftnet.io.text import as_text
 
 ROWS_AT_ONCE = 500_000
@@ -24,8 +24,8 @@ STORED: dict[str, tuple[Any, dict[str, str]]] = {
 
 
 def write_netcdf(forecast: Forecast, path: Path) -> None:
-    """The file that `result.to_netcdf` would write, without its copy of the times or its import of Dask."""
-    result, count = forecast.result, _tracks_at_once(forecast.result)
+    """The file that `result.to_netcdf` would write. That imports Dask, which adds a quarter to a short run."""
+    result = forecast.result
     with netCDF4.Dataset(path, "w") as file:
         file.set_fill_off()
         file.setncatts(result.attrs)
@@ -36,35 +36,32 @@ def write_netcdf(forecast: Forecast, path: Path) -> None:
             fill = np.nan if dtype == "f8" else None
             stored = file.createVariable(str(name), dtype, RECORDS[: variable.ndim], fill_value=fill)
             stored.setncatts(variable.attrs | attrs)
-            for first in range(0, len(variable), count):
-                part = variable.values[first : first + count]
-                stored[first : first + count] = (part - np.datetime64(0, "s")) / SECOND if "units" in attrs else part
+            for rows in _pieces(result):
+                part = variable.values[rows]
+                stored[rows] = (part - EPOCH) / SECOND if part.dtype.kind == "M" else part
 
 
 def write_zarr(forecast: Forecast, path: Path) -> None:
-    _with_lazy_times(forecast.result).to_zarr(path, consolidated=False)
+    result, time, pieces = forecast.result, forecast.result.time.variable, _pieces(forecast.result)
+    if len(pieces) > 1:
+        starts = time[:, 0].chunk(pieces[0].stop)
+        result = result.assign(time=time.copy(data=(starts + (time[0] - time[0, 0])).data))
+    result.to_zarr(path, consolidated=False)
 
 
-def _with_lazy_times(result: xr.Dataset) -> xr.Dataset:
-    """Encoded all at once, the times would take more memory than the whole result."""
-    time = result.time.variable
-    if time.size <= ROWS_AT_ONCE:
-        return result
-    starts = time[:, 0].chunk(_tracks_at_once(result))
-    return result.assign(time=time.copy(data=(starts + (time[0] - time[0, 0])).data))
-
-
-def _tracks_at_once(result: xr.Dataset) -> int:
-    return max(ROWS_AT_ONCE // result.sizes["obs"], 1)
+def _pieces(result: xr.Dataset) -> list[slice]:
+    """Of the tracks. Encoded all at once, the times alone would take more memory than the whole result."""
+    count = max(ROWS_AT_ONCE // result.sizes["obs"], 1)
+    return [slice(first, first + count) for first in range(0, result.sizes["trajectory"], count)]
 
 
 def write_csv(forecast: Forecast, path: Path) -> None:
     """`status` is that at each time. The first row's last columns say what made the file."""
     result, records = forecast.result, forecast.result.sizes["obs"]
-    names, count = np.array([status.name.lower() for status in Status]), _tracks_at_once(result)
+    names = np.array([status.name.lower() for status in Status])
     with path.open("w", encoding="utf-8", newline="") as file:
-        for first in range(0, result.sizes["trajectory"], count):
-            part = result.isel(trajectory=slice(first, first + count))
+        for rows in _pieces(result):
+            part, first = result.isel(trajectory=rows), rows.start == 0
             stopped = abs(part.time - part.time[:, 0]) >= abs(part.stop_time - part.time[:, 0])
             table = pd.DataFrame(
                 {
@@ -79,4 +76,4 @@ def write_csv(forecast: Forecast, path: Path) -> None:
             if "backward" in part:
                 table["backward"] = True
             record = pd.DataFrame([forecast.record]).map(as_text)
-            table.join(record.head(0 if first else 1)).to_csv(file, header=first == 0, index=False, lineterminator="\n")
+            table.join(record.head(int(first))).to_csv(file, header=first, index=False, lineterminator="\n")
