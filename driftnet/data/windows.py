@@ -1,7 +1,7 @@
-"""Training batches: pieces of the fields, each with all the tracks that start in it together."""
+"""Training batches: pieces of the fields, each with the tracks that drift in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,100 +15,106 @@ from driftnet.data.lattice import Box, Lattice
 from driftnet.data.tensors import to_field, to_grid
 from driftnet.data.times import SECOND
 from driftnet.dynamics.field import Field
+from driftnet.dynamics.sampler import Time
 from driftnet.models.base import VelocityModel, quantity_of
+
+# A roll-out takes about as long as encoding this many nodes of frames, however few its tracks.
+BUNDLE_NODES = 300_000
 
 
 @dataclass(frozen=True)
 class Batch:
     fields: dict[str, Field]
-    """By predictor, on one grid, with times counted from the release."""
+    """By predictor, on one grid, with times counted from each window's first frame."""
     land: Bool[Tensor, "batch lat lon"]
     tracks: Float[Tensor, "batch particle obs 2"]
-    observed: Bool[Tensor, "batch particle obs"]
-    """False for padding, and after the end of a track that joined under way."""
+    release: Time
+    real: Bool[Tensor, "batch particle"]
+    """False for the copies that fill a window up to the batch's number of tracks."""
     interval: float
 
     def to(self, device: torch.device) -> "Batch":
         fields = {name: field.to(device) for name, field in self.fields.items()}
-        return Batch(fields, self.land.to(device), self.tracks.to(device), self.observed.to(device), self.interval)
+        release = self.release.to(device) if isinstance(self.release, Tensor) else self.release
+        return Batch(fields, self.land.to(device), self.tracks.to(device), release, self.real.to(device), self.interval)
+
+    def repeated(self, count: int) -> "Batch":
+        """With each track so many times, side by side."""
+        release = self.release.repeat_interleave(count, 1) if isinstance(self.release, Tensor) else self.release
+        tracks, real = self.tracks.repeat_interleave(count, 1), self.real.repeat_interleave(count, 1)
+        return replace(self, tracks=tracks, release=release, real=real)
 
 
 class Windows(Dataset):
-    """Segments grouped by start and place, so that each group shares one encoding of the fields.
+    """Each segment once, in a window with those that start near it in time and place and so share its encoding.
 
-    With `joining`, every other segment that is under way within a window joins it from where it then is.
-    Encoding is most of a step's cost, and this gives it several times as many positions to learn from.
-    With `alone`, each segment has a window of its own around its start.
+    An item is one window, or a bundle of small ones. Both shrink, as far as they can, until there are `fewest` items.
+    For a model that shares no encoding, each item is a window around the start of one segment.
     """
 
-    def __init__(
-        self, part: Benchmark, predictors: Sequence[str], halo: int, joining: bool = False, alone: bool = False
-    ) -> None:
-        self.part, self.predictors, self.halo, self.joining = part, predictors, halo, joining
-        self.alone, self.on_disk = alone, on_disk(part.fields)
-        self.tracks, self.starts = part.positions(), part.starts
-        self.by_start = np.argsort(self.starts, kind="stable")
-        self.sorted_starts = self.starts[self.by_start]
+    def __init__(self, model: VelocityModel, part: Benchmark, fewest: int = 1) -> None:
+        self.part, self.predictors, self.halo = part, model.predictors, model.training_halo or model.halo
+        self.alone, self.on_disk = not model.shares_encoding, on_disk(part.fields)
+        self.tracks, self.starts, self.ends = part.positions(), part.starts, part.ends
         currents = part.sources["ssc"]
         self.lattice, self.clock = currents.lattice, currents.clock
         self.land = currents.land(self.lattice, self.starts.min(), self.starts.min())
-        dates = np.split(self.by_start, np.unique(self.sorted_starts, return_index=True)[1][1:])
-        places = self.tracks[:, 0].T
-        if alone:
-            dates = np.split(self.by_start, len(self.by_start))
-        self.groups = [
-            group for date in dates for group in split_while_cheaper(date, places, lambda g: self._piece(g).count)
-        ]
+        order = np.argsort(self.starts, kind="stable")
+        self.items = (
+            [[row] for row in order[:, None]] if self.alone else self._bundled(self._groups(order, fewest), fewest)
+        )
 
     def __len__(self) -> int:
-        return len(self.groups)
+        return len(self.items)
 
     def __getitems__(self, indices: Sequence[int]) -> Batch:
-        groups = [self.groups[index] for index in indices]
+        groups = [group for index in indices for group in self.items[index]]
         width, height = np.max([self._piece(group).size for group in groups], axis=0).tolist()
         pieces = [self._piece(group, (width, height)) for group in groups]
-        starts = [self.starts[group[0]] for group in groups]
-        frames = [self.clock.around(start, start + round(self.part.duration) * SECOND) for start in starts]
-        seconds, grid = (self.clock.knots[frames[0]] - starts[0]) / SECOND, to_grid(pieces)
+        knots, rows = _evened([self._knots(group) for group in groups]), _evened(groups)
+        seconds, grid = self.clock.step_s * np.arange(knots.shape[1]), to_grid(pieces)
         fields = {}
         for predictor in self.predictors:
             source = self.part.sources[quantity_of(predictor)]
-            values = [source.read(piece, self.clock.frames[span]) for piece, span in zip(pieces, frames, strict=True)]
+            values = [source.read(piece, self.clock.frames[each]) for piece, each in zip(pieces, knots, strict=True)]
             fields[predictor] = to_field(values, seconds, grid)
 
-        members = [self._members(group) for group in groups]
-        count = max(len(tracks) for tracks, _ in members)
-        tracks = np.stack([np.pad(t, [(0, count - len(t)), (0, 0), (0, 0)], mode="edge") for t, _ in members])
-        observed = np.stack([np.pad(seen, [(0, count - len(seen)), (0, 0)]) for _, seen in members])
         land = np.stack([self.land[self.lattice.nearest(p.lon.nodes, p.lat.nodes[:, None])] for p in pieces])
-        return Batch(fields, torch.tensor(land), torch.tensor(tracks), torch.tensor(observed), self.part.interval)
+        delays = (self.starts[rows] - self.clock.knots[knots[:, :1]]) / SECOND
+        release = torch.tensor(delays) if np.ptp(delays) else float(delays[0, 0])
+        real = torch.arange(rows.shape[1]) < torch.tensor([[len(group)] for group in groups])
+        return Batch(fields, torch.tensor(land), torch.tensor(self.tracks[rows]), release, real, self.part.interval)
 
-    def _box(self, group: np.ndarray) -> Box:
-        return Box.around(*self.tracks[group, : 1 if self.alone else None].T)
+    def _groups(self, order: np.ndarray, fewest: int) -> list[np.ndarray]:
+        """The segments of each window, which start within a segment's duration of each other."""
+        seconds, span = (self.starts - self.starts.min()) / SECOND, self.part.duration
+        while len(np.unique(seconds // span)) < min(fewest, len(np.unique(seconds))):
+            span /= 2
+        places = np.stack([seconds, *self.tracks[:, 0].T])
+        blocks = np.split(order, np.flatnonzero(np.diff(seconds[order] // span)) + 1)
+        return [group for block in blocks for group in split_while_cheaper(block, places, self._nodes)]
+
+    def _bundled(self, groups: list[np.ndarray], fewest: int) -> list[list[np.ndarray]]:
+        """A batch's windows all grow to the size of its largest, so like goes with like."""
+        bundles: list[list[np.ndarray]] = [[]]
+        for group in sorted(groups, key=lambda group: (len(self._knots(group)), self._nodes(group))):
+            if len(bundles[-1]) >= max(min(BUNDLE_NODES // self._nodes(group), len(groups) // fewest), 1):
+                bundles.append([])
+            bundles[-1].append(group)
+        return bundles
+
+    def _nodes(self, group: np.ndarray) -> int:
+        return self._piece(group).count * len(self._knots(group))
+
+    def _knots(self, group: np.ndarray) -> np.ndarray:
+        return np.r_[self.clock.around(self.starts[group].min(), self.ends[group].max())]
 
     def _piece(self, group: np.ndarray, size: tuple[int, int] = (2, 2)) -> Lattice:
-        return self.lattice.piece(self._box(group), self.halo, size=size)
-
-    def _members(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Tracks on (particle, obs, 2) from the window's start, and which of their records are real."""
-        start, records = self.starts[group[0]], self.tracks.shape[1]
-        rows = group
-        if self.joining:
-            earliest = start - round(self.part.duration) * SECOND
-            under_way = slice(
-                self.sorted_starts.searchsorted(earliest, "right"), self.sorted_starts.searchsorted(start)
-            )
-            rows = np.concatenate([group, self.by_start[under_way]])
-        lead, rest = np.divmod((start - self.starts[rows]) / SECOND, self.part.interval)
-        obs = lead.astype(int)[:, None] + np.arange(records)
-        tracks = self.tracks[rows[:, None], obs.clip(max=records - 1)]
-        # A track joins if it still moves, and keeps at least half a halo inside the window.
-        room = self._box(group).widened(*(self.halo / 2 * spacing for spacing in self.lattice.spacing))
-        keep = room.holds(*tracks.T).all(axis=0) & (rest == 0) & (tracks[:, 0] != tracks[:, 1]).any(axis=1)
-        keep[: len(group)] = True
-        return tracks[keep], (obs < records)[keep]
+        box = Box.around(*self.tracks[group, : 1 if self.alone else None].T)
+        return self.lattice.piece(box, self.halo, size=size)
 
 
-def windows_for(model: VelocityModel, part: Benchmark, joining: bool = False) -> Windows:
-    halo, shared = model.training_halo or model.halo, model.shares_encoding
-    return Windows(part, model.predictors, halo, joining and shared, alone=not shared)
+def _evened(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """As one array, in which the shorter ones repeat their last item."""
+    length = max(map(len, rows))
+    return np.stack([np.pad(row, (0, length - len(row)), mode="edge") for row in rows])

@@ -11,6 +11,7 @@ from torch import Tensor
 from driftnet.dynamics.field import Field
 from driftnet.dynamics.interpolation import Frames, Mosaic, Stamps, Values, in_image
 from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.volume import Volume
 
 Time: TypeAlias = float | Float[Tensor, "batch particle"]
 """Seconds: one clock for all particles, which is twice as fast, or one each."""
@@ -47,7 +48,9 @@ class Sampler:
     def __call__(self, time: Time, position: Pairs) -> Sample:
         unit = position if position.dtype == self.scale.dtype else position.to(self.scale.dtype)
         unit = (unit * self.scale).add_(self.offset)
-        values = self._mosaic(time, unit) if isinstance(time, Tensor) else self._one_clock(time, unit)
+        if self.values.requires_grad and not isinstance(time, Tensor):
+            time = torch.full_like(unit[:, 0], time, dtype=torch.float64)
+        values = self._own_clocks(time, unit) if isinstance(time, Tensor) else self._one_clock(time, unit)
         known = None if self.spans is None else self._covered(time, unit)
         if self.dry is None:
             return Sample(values, known)
@@ -72,8 +75,7 @@ class Sampler:
         early, late = self._frames[before : before + 2]
         weight = (time - self.times[before]) / (self.times[before + 1] - self.times[before])
         nodes, particles = early.numel() // early.shape[1], unit.numel() // 2
-        # Under autograd every sampled frame costs a gradient of its own size, so one blend is always cheaper.
-        if nodes > NODES_PER_PARTICLE * particles and not early.requires_grad:
+        if nodes > NODES_PER_PARTICLE * particles:
             return torch.lerp(in_image(early, unit), in_image(late, unit), weight)
         self.blend = time, torch.lerp(early, late, weight)
         return in_image(self.blend[1], unit)
@@ -86,9 +88,8 @@ class Sampler:
 
     @cached_property
     def _frames(self) -> tuple[Tensor, ...]:
-        """Unbound once: indexing at every step would make each step's gradient as large as all the frames."""
         return self._weighted().unbind(1)
 
     @cached_property
-    def _mosaic(self) -> Mosaic:
-        return Mosaic(self._weighted(), self.stamps)
+    def _own_clocks(self) -> Mosaic | Volume:
+        return (Volume if self.values.requires_grad else Mosaic)(self._weighted(), self.stamps)

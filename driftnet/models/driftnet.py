@@ -1,6 +1,7 @@
 """DriftNet: a convolutional encoder of the fields, and a recurrent decoder that follows each particle."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -77,11 +78,17 @@ class Decoder(Sum):
         velocity, known = super().velocity(time, position, None)
         return Sample(torch.addcmul(memory[1], velocity, memory[0]), known)
 
-    def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
+    def remember(self, time: Time, position: Pairs, memory: Memory, legs: int = 1) -> Memory:
+        """The particle axis may hold several `legs` of each track, one leg of all tracks after another."""
         model = self.model
         velocity = super().velocity(time, position, None).values
         seen = torch.cat([self.latent(time, position).values, velocity / model.speed], dim=1)
-        state = model.cell(seen.mT.flatten(0, 1), None if memory is None else memory[2])
+        states: list[Any] = [None if memory is None else memory[2]]
+        for leg in seen.mT.chunk(legs, dim=1):
+            states.append(model.cell(leg.flatten(0, 1), states[-1]))
+        state = states[1]
+        if legs > 1:
+            state = torch.stack(states[1:]).unflatten(1, (len(seen), -1)).transpose(0, 1).flatten(0, 2)
         adjustment = MOST_ADJUSTMENT * torch.tanh(model.head(state))
         gain, offset = adjustment.unflatten(0, (len(position), -1)).mT.contiguous().split([1, 2], dim=1)
         return 1 + gain, model.speed * offset, state, seen

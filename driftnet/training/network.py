@@ -8,7 +8,7 @@ import torch
 
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.split import Parts
-from driftnet.data.windows import windows_for
+from driftnet.data.windows import Windows
 from driftnet.dynamics.sphere import velocities
 from driftnet.models.convlstm import ConvLSTM
 from driftnet.models.gridded import GriddedModel
@@ -17,6 +17,8 @@ from driftnet.training.loss import TrackObjective
 from driftnet.training.trainer import Training
 
 NORMALISATION_WINDOWS = 32
+# A short record must still make an epoch of several steps.
+FEWEST_WINDOWS = 20
 
 
 def new_network(train: Benchmark, inputs: Sequence[str], settings: Mapping[str, Any], seed: int) -> GriddedModel:
@@ -27,7 +29,7 @@ def new_network(train: Benchmark, inputs: Sequence[str], settings: Mapping[str, 
         sizes["records"] = round(train.duration / train.interval)
     predictors = [train.predictor(quantity) for quantity in inputs]
     model = NETWORKS[settings["name"]](predictors, train.sources["ssc"].lattice.spacing, train.interval, **sizes)
-    windows = windows_for(model, train)
+    windows = Windows(model, train, FEWEST_WINDOWS)
     chosen = np.unique(np.linspace(0, len(windows) - 1, NORMALISATION_WINDOWS).astype(int))
     speed = velocities(torch.from_numpy(windows.tracks), train.interval).norm(dim=-1).mean()
     model.normalise((windows.__getitems__([index]).fields for index in chosen), max(float(speed), 1e-3))
@@ -37,4 +39,8 @@ def new_network(train: Benchmark, inputs: Sequence[str], settings: Mapping[str, 
 def train_network(model: GriddedModel, parts: Parts[Benchmark], training: Training) -> None:
     fit = training.fit
     objective = TrackObjective(fit.step_s, fit.scheme, float(model.speed), published=isinstance(model, ConvLSTM))
-    training.run(model, objective, windows_for(model, parts.train, joining=True), windows_for(model, parts.validation))
+    train, validation = (
+        Windows(model, parts.train, FEWEST_WINDOWS),
+        Windows(model, parts.validation, training.processes),
+    )
+    training.run(model, objective, train, validation)

@@ -15,4 +15,5 @@ def roll_out(flow: Flow, batch: Batch, step: float, scheme: str, remember_every:
     schedule = Schedule(batch.interval * (batch.tracks.shape[2] - 1), step, batch.interval, remember_every)
     # Mixed precision ends with the encoder: half precision would lose a slow particle's whole step.
     with torch.autocast(batch.tracks.device.type, enabled=False):
-        return integrate(lambda *_: scene, batch.tracks[:, :, 0].mT.contiguous(), schedule, scheme=scheme).positions
+        start = batch.tracks[:, :, 0].mT.contiguous()
+        return integrate(lambda *_: scene, start, schedule, batch.release, scheme).positions

@@ -12,7 +12,7 @@ from torch import Tensor
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.samples import Samples, joined
 from driftnet.data.split import Parts
-from driftnet.data.windows import windows_for
+from driftnet.data.windows import Windows
 from driftnet.dynamics.sphere import velocities
 from driftnet.errors import InputError
 from driftnet.evaluation.along_track import predict_along
@@ -48,7 +48,7 @@ class Spreading:
 
 def spread_on_segments(model: VelocityModel, parts: Parts[Benchmark], how: Spreading, seed: int) -> None:
     generator, rng, train = torch.Generator().manual_seed(seed), np.random.default_rng(seed), parts.train
-    windows = windows_for(model, train, joining=True)
+    windows = Windows(model, train)
     validation = FreeRunning.of(parts.validation, MOST_TRACKS)
     some = FreeRunning.of(train, TRAINING_TRACKS)
     some = replace(some, tracks=some.tracks[:, : some.records[0] + 1])
@@ -60,12 +60,9 @@ def spread_on_segments(model: VelocityModel, parts: Parts[Benchmark], how: Sprea
     def energy() -> Tensor:
         batch = windows.__getitems__(rng.integers(len(windows), size=1 if model.shares_encoding else 8).tolist())
         flow = Perturbed(model.flow(batch.fields), spread, generator)
-        many = replace(batch, tracks=batch.tracks.repeat_interleave(TRAINING_MEMBERS, dim=1))
-        members = roll_out(flow, many, batch.interval, "midpoint", spread.interval).flatten(0, 1)
-        scores = energy_score_km(members.unflatten(0, (-1, TRAINING_MEMBERS)), batch.tracks.flatten(0, 1))
-        return _per_day(scores[:, 1:], batch.interval * torch.arange(1, scores.shape[1]))[
-            batch.observed.flatten(0, 1)[:, 1:]
-        ].mean()
+        members = roll_out(flow, batch.repeated(TRAINING_MEMBERS), batch.interval, "midpoint", spread.interval)
+        scores = energy_score_km(members.unflatten(1, (-1, TRAINING_MEMBERS))[batch.real], batch.tracks[batch.real])
+        return _per_day(scores[:, 1:], batch.interval * torch.arange(1, scores.shape[1])).mean()
 
     model.requires_grad_(False)
     model.spread = _fitted(spread, energy, how.steps)

@@ -1,12 +1,13 @@
 """Running Lightning: on one process or many, and on from where a killed run stopped."""
 
 import logging
+import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -25,6 +26,10 @@ from driftnet.evaluation.results import RESUME
 from driftnet.progress import note, progress
 from driftnet.training.module import DriftModule, Fit, Objective
 
+# `max_epochs: auto` aims at so many steps, within so many epochs.
+AUTO_STEPS = 400
+AUTO_EPOCHS = (4, 20)
+
 
 @dataclass(frozen=True)
 class Training:
@@ -35,6 +40,17 @@ class Training:
     folder: Path
     seed: int
 
+    @property
+    def processes(self) -> int:
+        trainer = new_trainer(self.trainer, max_epochs=1, logger=False)
+        return trainer.num_devices * trainer.num_nodes
+
+    def epochs(self, train: Dataset) -> int:
+        if self.trainer["max_epochs"] != "auto":
+            return int(self.trainer["max_epochs"])
+        steps = len(cast(Sized, train)) / (self.fit.batch_size * self.processes)
+        return min(max(math.ceil(AUTO_STEPS / steps), AUTO_EPOCHS[0]), AUTO_EPOCHS[1])
+
     def run(self, model: nn.Module, objective: Objective, train: Dataset, validation: Dataset) -> None:
         """Leave `model` with the weights that did best on validation."""
         last = self.folder / RESUME / "last.ckpt"
@@ -42,7 +58,8 @@ class Training:
             note(f"Resuming from {last}")
         data = DriftData(train, validation, self.fit.batch_size, self.fit.workers, self.seed)
         module = DriftModule(model, objective, self.fit)
-        trainer = new_trainer(self.trainer, logger=self.loggers, callbacks=[Resumable(last), Report()])
+        callbacks = [Resumable(last), Report()]
+        trainer = new_trainer(self.trainer, max_epochs=self.epochs(train), logger=self.loggers, callbacks=callbacks)
         try:
             trainer.fit(module, datamodule=data, ckpt_path=last if last.exists() else None, weights_only=True)
         except ProcessRaisedException as error:
@@ -56,11 +73,12 @@ class Training:
 def check_trainer(settings: Mapping[str, Any], here: bool) -> None:
     """Devices are looked for only if the job is to run `here`."""
     epochs = settings.get("max_epochs")
-    if not isinstance(epochs, int) or epochs < 0:
-        raise InputError(f"trainer.max_epochs={epochs} must be a whole number, 0 or more.")
+    if epochs != "auto" and (not isinstance(epochs, int) or epochs < 0):
+        raise InputError(f"trainer.max_epochs={epochs} must be auto or a whole number, 0 or more.")
     try:
         _quieten()
-        Trainer(**{**settings, **({} if here else {"accelerator": "cpu", "devices": 1}), "logger": False})
+        anywhere = {} if here else {"accelerator": "cpu", "devices": 1}
+        Trainer(**{**settings, **anywhere, "max_epochs": 1, "logger": False})
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"The trainer cannot start: {str(error).rstrip('.')}. trainer=cpu runs anywhere.") from error
 

@@ -2,17 +2,22 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
 from driftnet.cli.launch import job_configs
 from driftnet.cli.segments import load_parts
 from driftnet.data.split import Split
-from driftnet.data.windows import windows_for
+from driftnet.data.windows import Windows
+from driftnet.dynamics.sphere import velocities
 from driftnet.evaluation.baselines import predict
 from driftnet.evaluation.metrics import separations_km
+from driftnet.training.loss import along_track_error
+from driftnet.training.module import Fit
 from driftnet.training.network import new_network
 from driftnet.training.roll_out import roll_out
+from driftnet.training.trainer import Training
 from tests.runs import QUICK, scores
 
 INPUTS = ["ssc", "ssh"]
@@ -31,25 +36,58 @@ def test_normalisation_sees_only_the_training_part(parts):
     assert one.channels.scales.equal(other.channels.scales) and one.channels.scales.max() < 0.5
 
 
-def test_tracks_that_join_a_window_are_true_tracks_from_that_time_on(parts):
-    model = new_network(parts.train, INPUTS, {"name": "driftnet"}, 0)
-    alone, joined = (windows_for(model, parts.train, joining) for joining in (False, True))
-    batch, own = joined.__getitems__([5]), alone.__getitems__([5]).tracks.shape[1]
-    assert set(batch.observed[0].sum(dim=1).tolist()) == {9, 5} and batch.observed[0, :own].all()
-    day_before = parts.train.positions()[parts.train.starts == joined.starts[joined.groups[4][0]]]
-    assert all((day_before[:, 4:] == track[:5]).all(axis=(1, 2)).any() for track in batch.tracks[0, own:].numpy())
-
-
-@pytest.mark.parametrize("settings", [{"name": "driftnet"}, {"name": "convlstm", "patch": 12}])
-def test_training_and_prediction_roll_out_alike(parts, settings):
+def stirred(parts, settings):
     model = new_network(parts.train, INPUTS, settings, 0).eval()
     for parameter in model.parameters():
         parameter.data += 0.02 * torch.randn_like(parameter)
-    windows = windows_for(model, parts.test)
-    batch, rows = windows.__getitems__([0, 3]), windows.groups[3]
-    with torch.no_grad():
-        trained = roll_out(model.flow(batch.fields), batch, 3600, "rk4", model.remember_every)[1, : len(rows)]
-    assert separations_km(trained.numpy(), predict(model, parts.test.subset(rows)).positions).max() < 0.01
+    return model
+
+
+@pytest.mark.parametrize("fewest", [1, 5, 20, 10_000])
+def test_an_epoch_has_each_whole_track_once(parts, fewest):
+    windows = Windows(new_network(parts.train, INPUTS, {"name": "driftnet"}, 0), parts.train, fewest)
+    batches = [windows.__getitems__([index]) for index in range(len(windows))]
+    tracks = torch.cat([batch.tracks[batch.real] for batch in batches])
+    assert sorted(tracks.tolist()) == sorted(parts.train.positions().tolist())
+    assert len(windows) >= min(fewest, len(set(parts.train.starts)))
+
+
+@pytest.mark.parametrize("learning", [False, True])
+@pytest.mark.parametrize("settings", [{"name": "driftnet"}, {"name": "convlstm", "patch": 12}])
+def test_training_and_prediction_roll_out_alike(parts, settings, learning):
+    model = stirred(parts, settings)
+    windows = Windows(model, parts.train, 2)
+    batch, rows = windows.__getitems__([0, -1]), np.concatenate(windows.items[0] + windows.items[-1])
+    with torch.set_grad_enabled(learning):
+        trained = roll_out(model.flow(batch.fields), batch, 3600, "rk4", model.remember_every)[batch.real].detach()
+    assert model.name == "convlstm" or (batch.release.max() > batch.release.min() and not batch.real.all())
+    assert separations_km(trained.numpy(), predict(model, parts.train.subset(rows)).positions).max() < 0.01
+
+
+def test_the_error_along_tracks_is_that_of_one_leg_after_another(parts):
+    model = stirred(parts, {"name": "driftnet"})
+    batch = Windows(model, parts.train).__getitems__([0])
+    flow, memory, errors = model.flow(batch.fields), None, []
+    for leg, truth in enumerate(velocities(batch.tracks, batch.interval).unbind(2)):
+        start, end, time = (
+            batch.tracks[:, :, leg].mT,
+            batch.tracks[:, :, leg + 1].mT,
+            batch.release + leg * batch.interval,
+        )
+        memory = flow.remember(time, start, memory)
+        velocity = flow.velocity(time + batch.interval / 2, (start + end) / 2, memory).values.mT
+        errors.append((velocity - truth)[batch.real & truth.any(dim=2)].norm(dim=1))
+    assert len(batch.tracks) > 1
+    assert along_track_error(flow, batch).item() == pytest.approx(torch.cat(errors).mean().item(), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("epochs", "windows", "devices", "expected"),
+    [("auto", 24, 1, 17), ("auto", 2000, 1, 4), ("auto", 5, 1, 20), ("auto", 100, 2, 8), (3, 24, 1, 3)],
+)
+def test_the_number_of_epochs(tmp_path, epochs, windows, devices, expected):
+    trainer = {"accelerator": "cpu", "devices": devices, "max_epochs": epochs}
+    assert Training(Fit(0.1, 1), trainer, [], tmp_path, 0).epochs(range(windows)) == expected
 
 
 def test_a_run_learns_repeats_itself_and_leaves_its_files(command, tmp_path):
