@@ -30,3 +30,4 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/against_trackers.py
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/sizes.py
+	$(BIN)/python benchmarks/workflow.py

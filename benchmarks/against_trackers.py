@@ -6,6 +6,7 @@ Each peer is installed into an environment of its own under .bench/, and runs a 
 RK4, stop particles at the coast, and keep end positions only. Exits non-zero if the end positions disagree.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -81,9 +82,13 @@ def command_for(tracker: str, folder: Path) -> list[str | Path]:
 
 def timed(tracker: str, folder: Path, limit: float | None) -> Timing | None:
     command = command_for(tracker, folder)
+    # Importing driftnet has set this, and the peers are to keep their own defaults.
+    env = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
     began = perf_counter()
     try:
-        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=limit)
+        done = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=limit, env=env
+        )
     except subprocess.TimeoutExpired:
         return None
     process = perf_counter() - began

@@ -57,7 +57,7 @@ def write_drifters(file: Path, days: int, segments: int) -> None:
 
 
 def write_files(folder: Path, share: float) -> None:
-    twin, days = twin_pacific().rename(ssc_u="uo", ssc_v="vo", ssh="zos"), round(share * DAYS)
+    twin, days = twin_pacific("ssc_u", "ssc_v", "ssh").rename(ssc_u="uo", ssc_v="vo", ssh="zos"), round(share * DAYS)
     write_product(folder / "currents", twin[["uo", "vo"]], 12, days)
     write_product(folder / "sea_level", twin[["zos"]], 4, days)
     write_drifters(folder / "drifters.csv", days, round(share * SEGMENTS))

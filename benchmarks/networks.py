@@ -6,12 +6,12 @@ The networks are untrained, since their arithmetic does not depend on the weight
 twin Pacific, and run as `simulate` and `train` run them by default, without compiling.
 """
 
+import math
 import tempfile
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-import torch
 from against_trackers import QUICK_PEERS, WORKS, timed, warm_up, write_job
 from ocean import coastal_ocean, twin_pacific
 from pytorch_lightning.profilers import SimpleProfiler
@@ -21,7 +21,6 @@ from driftnet.cli.launch import job_configs
 from driftnet.cli.segments import load_parts
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.split import Parts, Split
-from driftnet.data.windows import windows_for
 from driftnet.models.gridded import GriddedModel
 from driftnet.training.module import Fit
 from driftnet.training.network import new_network, train_network
@@ -29,26 +28,19 @@ from driftnet.training.trainer import Training
 
 PUBLISHED = ["model.patch=48", "model.dilation=1", "model.hidden=8", "model.kernel=3", "model.maps=4"]
 NETWORKS = {"driftnet": [], "convlstm": ["model=convlstm", *PUBLISHED, "fit.batch_size=32"]}
-# The ConvLSTM trains on this share of an epoch.
-SHARES = {"driftnet": 1.0, "convlstm": 0.1}
+# Enough for some ten seconds of each.
+EPOCHS = {"driftnet": 3, "convlstm": 0.2}
 ROUNDS, ENOUGH_S = 5, 20.0
 
 
 def training_rate(model: GriddedModel, parts: Parts[Benchmark], fit: Fit, folder: Path) -> float:
-    """Tracks a second, loading included. A track counts once an epoch, however many windows it joins."""
-    profiler, share = SimpleProfiler(), SHARES[model.name]
-    limits = {"max_epochs": 1, "limit_train_batches": share, "limit_val_batches": 1}
+    """Tracks a second, loading included."""
+    profiler, epochs = SimpleProfiler(), EPOCHS[model.name]
+    limits = {"max_epochs": math.ceil(epochs), "limit_train_batches": min(float(epochs), 1.0), "limit_val_batches": 1}
     train_network(model, parts, Training(fit, {"accelerator": "cpu", "profiler": profiler, **limits}, [], folder, 0))
     spent = profiler.recorded_durations
     seconds = sum(sum(spent[key]) for key in spent if key.endswith(("run_training_batch", "train_dataloader_next")))
-    return share * parts.train.count / seconds
-
-
-def passes(model: GriddedModel, train: Benchmark) -> float:
-    """How often an epoch's loss takes each leg of a track, on average: once for each window that it joins."""
-    windows = windows_for(model, train, joining=True)
-    legs = sum(int(windows.__getitems__([index]).observed[:, :, 1:].sum()) for index in range(len(windows)))
-    return legs / (train.count * train.duration / train.interval)
+    return epochs * parts.train.count / seconds
 
 
 def inference_seconds(model: GriddedModel, folder: Path) -> float:
@@ -75,10 +67,9 @@ def main(folder: Path) -> None:
     }
     parts = load_parts(configs["driftnet"], Split(**configs["driftnet"]["split"]))
     models = {name: new_network(parts.train, ["ssc", "ssh"], config["model"], 0) for name, config in configs.items()}
-    print(f"{torch.get_num_threads()} threads")
 
     ocean = coastal_ocean()
-    twin_pacific()[["ssh"]].drop_encoding().where(ocean.mask.to_numpy() > 0).to_netcdf(folder / "ssh.nc")
+    twin_pacific("ssh").drop_encoding().where(ocean.mask.to_numpy() > 0).to_netcdf(folder / "ssh.nc")
     warm_up(ocean, folder)
     for name in ("coast", "year"):
         write_job(WORKS[name], ocean, folder)
@@ -88,9 +79,7 @@ def main(folder: Path) -> None:
 
     fits = {name: Fit(**config["fit"]) for name, config in configs.items()}
     rates = {name: training_rate(model.train(), parts, fits[name], folder / name) for name, model in models.items()}
-    show("Training, tracks a second, each counted once an epoch", rates, inverse=True)
-    every = {name: rate * passes(models[name], parts.train) for name, rate in rates.items()}
-    show("Training, tracks a second, at each pass through the loss", every, inverse=True)
+    show("Training, tracks a second", rates, inverse=True)
 
 
 if __name__ == "__main__":

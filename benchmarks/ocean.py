@@ -12,15 +12,15 @@ from driftnet.synthetic.twin import twin_files
 ISLANDS = ((30, 35, 5), (64, 70, 8), (100, 40, 3), (95, 85, 2))
 
 
-def twin_pacific() -> xr.Dataset:
+def twin_pacific(*variables: str) -> xr.Dataset:
     (config,) = job_configs("prepare", ["experiment=b1_ssc"])
-    return twin_files(regime_of(config), data_root(config))[0].fields[["ssc_u", "ssc_v", "ssh"]].load()
+    return twin_files(regime_of(config), data_root(config))[0].fields[list(variables)].load()
 
 
 def coastal_ocean() -> xr.Dataset:
     """Named as Copernicus Marine does, which every peer reads. The currents run straight into the land."""
-    twin = twin_pacific()
-    row, column = np.indices(twin.ssh.shape[1:])
+    twin = twin_pacific("ssc_u", "ssc_v")
+    row, column = np.indices(twin.ssc_u.shape[1:])
     sea = column < 112 + 6 * np.sin(row / 9)
     for island_row, island_column, radius in ISLANDS:
         sea &= np.hypot(row - island_row, column - island_column) > radius

@@ -16,6 +16,9 @@ class Measured(NamedTuple):
     """It counts from the memory of the calling process, which should therefore stay small."""
     said: str
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.peak_gb:.2f} GB"
+
 
 def measured(folder: Path, *command: str | Path) -> Measured:
     began = perf_counter()

@@ -39,8 +39,7 @@ def main(folder: Path) -> None:
     for count in COUNTS:
         write_job(Work(count, 9, 3600), ocean, folder)
         for name, command in (ALWAYS | ON_FILES if count <= MOST_FOR_FILES else ALWAYS).items():
-            done = measured(folder, *command)
-            cells[name].append(f"{done.seconds:.1f} s, {done.peak_gb:.2f} GB")
+            cells[name].append(str(measured(folder, *command)))
     print("| Particles |", " | ".join(f"{count:,}" for count in COUNTS), "|\n|---" + "|--:" * len(COUNTS) + "|")
     print("| The result itself |", " | ".join(f"{count * BYTES_A_TRACK / 1e9:.2f} GB" for count in COUNTS), "|")
     for name, row in cells.items():

@@ -1,5 +1,6 @@
 """Learn and predict drift at sea from gridded fields and drifters."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +9,11 @@ from driftnet.imports import importing
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "beaching", "load_model", "open_fields", "open_tracks", "score", "search_areas", "simulate"]
+
+# Torch's threads wait for each other by spinning, by default 300,000 times. Beside other work, one then spins away
+# the core that the other needs, and a run takes tens of times as long. OpenMP reads this when torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 # Imported on first use, so that `driftnet --help` and the readers never wait for torch.
 _HOMES = {
