@@ -6,6 +6,7 @@ Each peer is installed into an environment of its own under .bench/, and runs a 
 RK4, stop particles at the coast, and keep end positions only. Exits non-zero if the end positions disagree.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -116,6 +117,8 @@ def write_job(work: Work, ocean: xr.Dataset, folder: Path) -> np.ndarray:
 
 def warm_up(ocean: xr.Dataset, folder: Path) -> None:
     """Let those that keep compiled code on disk build it."""
+    # pip wrote the peers' bytecode. A checkout has none where Python is told not to write it.
+    compileall.compile_dir(HERE.parent / "driftnet", quiet=1)
     for tracker, releases in [("driftnet, compiled", 1), ("driftnet, compiled", 5), ("oceantracker", 1)]:
         write_job(Work(100, 1, 3600, releases), ocean, folder)
         timed(tracker, folder, None)

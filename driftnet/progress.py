@@ -1,12 +1,10 @@
 """Progress of long steps, on standard error."""
 
+import sys
 from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager
 from time import monotonic
 from typing import Any, TypeVar
-
-from rich.console import Console
-from rich.progress import track
 
 T = TypeVar("T")
 
@@ -14,15 +12,16 @@ LOG_EVERY_S = 10.0
 
 
 def note(message: str) -> None:
-    """Tell the user one line. It is plain text, so file names and ids are never read as markup."""
-    Console(stderr=True).print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    print(message, file=sys.stderr, flush=True)
 
 
 def progress(items: Iterable[T], description: str, total: int) -> Generator[T, None, None]:
     """Yield `items` under a bar in a terminal, or with a line every few seconds in a batch job's log."""
-    console = Console(stderr=True)
-    if console.is_terminal:
-        yield from track(items, description, total=total, console=console, transient=True)
+    if sys.stderr and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        yield from track(items, description, total=total, console=Console(stderr=True), transient=True)
         return
     last = monotonic()
     for done, item in enumerate(items, start=1):

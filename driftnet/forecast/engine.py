@@ -27,8 +27,8 @@ from driftnet.progress import progress
 STEPS_S = (3600.0, 1800.0, 1200.0, 900.0, 600.0, 300.0, 120.0, 60.0, 30.0, 10.0)
 # A step's arrays stay in the processor's cache up to about this many particles.
 GROUP_PARTICLES = 65_536
-# Starting a group costs about as much as loading this many values.
-GROUP_OVERHEAD_VALUES = 4e6
+# Starting a group costs about as much as this share of a usual load.
+GROUP_OVERHEAD = 0.1
 # Below this, a second thread costs more than it brings.
 THREAD_PARTICLES = 1000
 MOST_THREADS = 16
@@ -118,7 +118,7 @@ def _groups(forcing: Forcing, starts: Starts, rows: np.ndarray, run: Run) -> Ite
     def cost(group: np.ndarray) -> float:
         box = widen(Box.around(lon[group], lat[group]), speed * leg)
         values = values_within(forcing, box, np.ptp(seconds[group]) + leg)
-        return GROUP_OVERHEAD_VALUES + values * max(values / limit, 1) ** 2
+        return GROUP_OVERHEAD * limit + values * max(values / limit, 1) ** 2
 
     places = np.stack([seconds, lon, lat])
     for group in split_while_cheaper(rows, places, cost) if rows.size else ():

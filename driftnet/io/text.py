@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Template
-
 
 def page(template: Path, **content: Any) -> str:
     """The HTML template filled in, with every value escaped."""
+    from jinja2 import Template
+
     return Template(template.read_text(encoding="utf-8"), autoescape=True, trim_blocks=True).render(content)
 
 

@@ -65,7 +65,7 @@ def test_a_plain_forecast_waits_for_no_library_that_it_does_not_need(ocean):
         try:
             driftnet.cli.main.main({arguments})
         finally:
-            print({{"dask", "pint", "scipy", "omegaconf", "matplotlib", "zarr"}} & set(sys.modules))"""
+            print(set("dask pint scipy omegaconf matplotlib zarr jinja2 rich".split()) & set(sys.modules))"""
     said = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "beach near" in said and said.splitlines()[-1] == "set()"
 
