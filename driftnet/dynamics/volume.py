@@ -34,6 +34,8 @@ class Volume:
             self.depth = time, frame.mul_(2 / (self.frames.shape[1] - 1)).sub_(1)[:, None]
         place = torch.cat([unit, self.depth[1]], dim=1)
         values = _in_volume(self.fixed, place)
+        if not torch.is_grad_enabled():
+            return values
         if len(self.places) % SAMPLES_AT_ONCE == 0 or self.places[0].shape != place.shape:
             self.places = []
             self.zeros = iter(_Zeros.apply(self.frames, self.places, values.shape))

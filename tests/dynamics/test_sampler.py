@@ -33,6 +33,8 @@ def test_learned_frames_get_the_gradient_of_every_sample():
 
     def walk(values, place):
         sampler = Sampler(field.with_values(values))
+        with torch.no_grad():
+            sampler(1.0, place)
         sampler(1.0, place)
         for time in times:
             place = place + 0.01 * sampler(time, place[..., : time.shape[1]]).values
