@@ -1,5 +1,6 @@
 """Training batches: pieces of the fields, each with the tracks that drift in it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -60,9 +61,11 @@ class Windows(Dataset):
         self.lattice, self.clock = currents.lattice, currents.clock
         self.land = currents.land(self.lattice, self.starts.min(), self.starts.min())
         order = np.argsort(self.starts, kind="stable")
-        self.items = (
-            [[row] for row in order[:, None]] if self.alone else self._bundled(self._groups(order, fewest), fewest)
-        )
+        if self.alone:
+            self.items = [[row] for row in order[:, None]]
+        else:
+            groups = self._groups(order, fewest)
+            self.items = self._bundled(groups, len(groups) // fewest)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -94,17 +97,19 @@ class Windows(Dataset):
         blocks = np.split(order, np.flatnonzero(np.diff(seconds[order] // span)) + 1)
         return [group for block in blocks for group in split_while_cheaper(block, places, self._nodes)]
 
-    def _bundled(self, groups: list[np.ndarray], fewest: int) -> list[list[np.ndarray]]:
+    def _bundled(self, groups: list[np.ndarray], most: int) -> list[list[np.ndarray]]:
         """A batch's windows all grow to the size of its largest, so like goes with like."""
-        bundles: list[list[np.ndarray]] = [[]]
+        bundles: list[list[np.ndarray]] = []
         for group in sorted(groups, key=lambda group: (len(self._knots(group)), self._nodes(group))):
-            if len(bundles[-1]) >= max(min(BUNDLE_NODES // self._nodes(group), len(groups) // fewest), 1):
+            if not bundles or len(bundles[-1]) >= most or self._nodes(*bundles[-1], group) > BUNDLE_NODES:
                 bundles.append([])
             bundles[-1].append(group)
         return bundles
 
-    def _nodes(self, group: np.ndarray) -> int:
-        return self._piece(group).count * len(self._knots(group))
+    def _nodes(self, *groups: np.ndarray) -> int:
+        """In all the frames of a batch of these windows."""
+        shapes = [(*self._piece(group).size, len(self._knots(group))) for group in groups]
+        return len(groups) * math.prod(map(max, zip(*shapes, strict=True)))
 
     def _knots(self, group: np.ndarray) -> np.ndarray:
         return np.r_[self.clock.around(self.starts[group].min(), self.ends[group].max())]

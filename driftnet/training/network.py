@@ -22,7 +22,7 @@ FEWEST_WINDOWS = 20
 
 
 def new_network(train: Benchmark, inputs: Sequence[str], settings: Mapping[str, Any], seed: int) -> GriddedModel:
-    """Its scales come from the training part alone: the tracks, and windows spread evenly over it."""
+    """Its scales come from the training part alone: the tracks, and windows of every size in it."""
     torch.manual_seed(seed)
     sizes = {key: value for key, value in settings.items() if key != "name"}
     if settings["name"] == ConvLSTM.name:
@@ -39,8 +39,5 @@ def new_network(train: Benchmark, inputs: Sequence[str], settings: Mapping[str, 
 def train_network(model: GriddedModel, parts: Parts[Benchmark], training: Training) -> None:
     fit = training.fit
     objective = TrackObjective(fit.step_s, fit.scheme, float(model.speed), published=isinstance(model, ConvLSTM))
-    train, validation = (
-        Windows(model, parts.train, FEWEST_WINDOWS),
-        Windows(model, parts.validation, training.processes),
-    )
-    training.run(model, objective, train, validation)
+    validation = Windows(model, parts.validation, training.processes)
+    training.run(model, objective, Windows(model, parts.train, FEWEST_WINDOWS), validation)

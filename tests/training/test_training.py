@@ -52,6 +52,16 @@ def test_an_epoch_has_each_whole_track_once(parts, fewest):
     assert len(windows) >= min(fewest, len(set(parts.train.starts)))
 
 
+def test_a_bundle_of_unlike_windows_stays_small(parts, monkeypatch):
+    monkeypatch.setattr("driftnet.data.windows.BUNDLE_NODES", 3000)
+    model = new_network(parts.train, INPUTS, {"name": "driftnet"}, 0)
+    model.training_halo = 2
+    windows = Windows(model, parts.train)
+    sizes = [windows.__getitems__([index]).fields["e2.ssc"].values[:, :, 0].shape for index in range(len(windows))]
+    bundles = [size.numel() for size in sizes if size[0] > 1]
+    assert bundles and max(bundles) <= 3000
+
+
 @pytest.mark.parametrize("learning", [False, True])
 @pytest.mark.parametrize("settings", [{"name": "driftnet"}, {"name": "convlstm", "patch": 12}])
 def test_training_and_prediction_roll_out_alike(parts, settings, learning):
