@@ -1,5 +1,6 @@
 """Compiled steps: when one is worth building, and the folder that keeps them."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ import torch
 from platformdirs import user_cache_path
 
 from driftnet.errors import InputError
+from driftnet.forecast.engine import GROUP_PARTICLES
 from driftnet.io.atomic import written_whole
 from driftnet.io.fingerprints import fingerprint
 from driftnet.progress import note
 
-# Compiling takes about a minute and saves at least 10 ns on each step of a particle, so this many earn it back.
+# Compiling takes about a minute. In large groups it saves some 30 ns on each step of a particle if they are on several
+# clocks, so this many steps earn it back. If they share a clock, it saves nothing.
 WORTH_COMPILING = 1e10
 
 
@@ -26,8 +29,9 @@ class KernelCache:
     insist: bool
 
     @classmethod
-    def choose(cls, wish: bool | None, particle_steps: float) -> "KernelCache | None":
-        return None if wish is False else cls(bool(wish) or particle_steps >= WORTH_COMPILING, bool(wish))
+    def choose(cls, wish: bool | None, particles: int, releases: int, steps: float) -> "KernelCache | None":
+        pays = particles * steps >= WORTH_COMPILING and releases > 2 * math.ceil(particles / GROUP_PARTICLES)
+        return None if wish is False else cls(bool(wish) or pays, bool(wish))
 
     def __call__(self, description: str, write: Callable[[Path], None]) -> Path | None:
         folder = Path(os.environ.get("DRIFTNET_CACHE") or user_cache_path("driftnet"), f"torch-{torch.__version__}")

@@ -88,7 +88,7 @@ def simulate(
     )
     _check_size(run, len(starts) * members)
     steps = abs(run.duration) / min(run.step or STEPS_S[0], run.output_step)
-    run = replace(run, kernels=KernelCache.choose(compile, len(starts) * members * steps))
+    run = replace(run, kernels=KernelCache.choose(compile, len(starts) * members, starts.time.nunique(), steps))
     forcing = forcing_for(fields, model if drifter_type is None else for_type(model, drifter_type), windage, stokes)
     forcing.model.to(device).eval()
     if not forcing.domain.holds(wrap(starts.lon, forcing.centre or 0), starts.lat).any():

@@ -64,12 +64,20 @@ def test_uneven_frames_and_passing_holes_run_plain(loads):
     assert not loads
 
 
+@pytest.mark.parametrize(
+    ("particles", "releases", "builds"),
+    [(5_000_000, 1, False), (5_000_000, 10, False), (5_000_000, 365, True), (7900, 365, False)],
+)
+def test_a_default_run_compiles_only_where_that_pays(particles, releases, builds):
+    assert kernels.KernelCache.choose(None, particles, releases, steps=2592).build == builds
+
+
 def test_only_a_run_that_asks_for_it_needs_a_compiler(monkeypatch, tmp_path, capsys):
     def fail(*_):
         attempts.append(1)
         raise RuntimeError("No working C++ compiler found")
 
-    attempts, run = [], (OCEAN, 11, 31, START, "1d")
+    attempts, run = [], (OCEAN, 11, 31, pd.date_range(START, periods=3, freq="h"), "1d")
     monkeypatch.setenv("DRIFTNET_CACHE", str(tmp_path))
     monkeypatch.setattr(compiled, "_build", fail)
     plain = simulate(*run)
