@@ -8,7 +8,21 @@ from driftnet.errors import InputError
 from driftnet.imports import importing
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "beaching", "load_model", "open_fields", "open_tracks", "score", "search_areas", "simulate"]
+__all__ = [
+    "InputError",
+    "beaching",
+    "density_grid",
+    "leeway_classes",
+    "load_model",
+    "open_fields",
+    "open_tracks",
+    "plot",
+    "score",
+    "search_areas",
+    "simulate",
+    "summary",
+    "write",
+]
 
 # Torch's threads wait for each other by spinning, by default 300,000 times. Beside other work, one then spins away
 # the core that the other needs, and a run takes tens of times as long. OpenMP reads this when torch is imported.
@@ -22,7 +36,12 @@ _HOMES = {
     "load_model": "driftnet.training.checkpoint",
     "simulate": "driftnet.forecast.simulate",
     "search_areas": "driftnet.forecast.areas",
-    "beaching": "driftnet.forecast.areas",
+    "beaching": "driftnet.forecast.shores",
+    "density_grid": "driftnet.forecast.density",
+    "summary": "driftnet.forecast.outputs.summary",
+    "plot": "driftnet.forecast.outputs.picture",
+    "write": "driftnet.forecast.outputs",
+    "leeway_classes": "driftnet.objects",
     "score": "driftnet.evaluation.score",
 }
 

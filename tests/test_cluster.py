@@ -11,7 +11,7 @@ from driftnet.data.points import vectors_at
 from driftnet.data.source import Source
 from driftnet.forecast import engine
 from driftnet.models.driftnet import DriftNet
-from driftnet.models.spread import Spread
+from driftnet.models.error_model import ErrorModel, Part
 from driftnet.synthetic import b1
 from tests.models.test_networks import SPACING, stirred
 from tests.oceans import START, eddies
@@ -43,7 +43,7 @@ def test_a_forecast_is_the_same(command, workers, monkeypatch):
     assert tasks_done(workers) >= before + 7
 
     model = stirred(DriftNet(["ssc", "ssh"], SPACING, 21600))
-    model.spread = Spread(21600, model.features)
+    model.spread = ErrorModel(21600, model.features, slow=Part(0.1, 86400, 0.1, 0.2))
     here, there = (
         simulate(open_fields("ocean.nc"), 11, 32, START, "1d", model, members=50, cluster=address)
         for address in (None, workers.scheduler_address)

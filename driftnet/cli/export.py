@@ -7,9 +7,9 @@ from typing import Any
 import dask
 
 from driftnet.cli.inputs import open_products
-from driftnet.cli.predict import numbers
 from driftnet.data.align import Extent
 from driftnet.data.times import as_times
+from driftnet.errors import InputError
 from driftnet.forecast.export import fused_current
 from driftnet.forecast.simulate import for_type
 from driftnet.io.atomic import refuse_overwrite, written_whole
@@ -30,7 +30,7 @@ def export(
 ) -> None:
     refuse_overwrite(out, overwrite)
     model = load_model(checkpoint)
-    extent = Extent(None if box is None else numbers(box, "--box", "WEST,EAST,SOUTH,NORTH"))
+    extent = Extent(None if box is None else _sides(box))
     start, end = (None if time is None else as_times(time, "--start or --end")[0] for time in period)
     model = model if drifter_type is None else for_type(model, drifter_type)
     current = fused_current(
@@ -40,3 +40,11 @@ def export(
     # Torch has its own threads, and the NetCDF library wants one reader or writer at a time.
     with written_whole(out) as draft, dask.config.set(scheduler="synchronous"), dask_progress("Exporting, pieces"):
         current.to_netcdf(draft)
+
+
+def _sides(box: str) -> list[float]:
+    try:
+        west, east, south, north = map(float, box.split(","))
+    except ValueError:
+        raise InputError(f"--box {box}: write WEST,EAST,SOUTH,NORTH in decimal degrees, with no letters.") from None
+    return [west, east, south, north]

@@ -64,20 +64,33 @@ def inspect(
 def predict(
     fields: options.Fields,
     duration: Annotated[str, Option(help="Such as 48h or 9d; negative to backtrack.")],
-    start: Annotated[list[str] | None, Option(help="LON,LAT in degrees. Repeatable.")] = None,
-    time: Annotated[str | None, Option(help="Of the start, in UTC: 2014-05-17T06:00.")] = None,
+    start: Annotated[list[str] | None, Option(help='LON,LAT in degrees, or "42 51.0 N 9 55.2 E". Repeatable.')] = None,
+    line: Annotated[bool, Option("--line", help="Release along the line through the places of --start.")] = False,
+    release: Annotated[list[Path] | None, Option(help="Points, a line or polygons in GeoJSON. Repeatable.")] = None,
+    time: Annotated[str | None, Option(help="Of the start, in UTC: 2014-05-17T06:00. FROM/TO is a period.")] = None,
     starts: Annotated[Path | None, Option(help="A table with lon, lat and perhaps time and id.")] = None,
+    fix: Annotated[str | None, Option(help="Where the tracks in --starts begin: at the first or latest fix.")] = None,
+    amount: Annotated[str | None, Option(help='Of each release, with its unit: "200 t".')] = None,
+    object: Annotated[str | None, Option(help="What drifts, such as life-raft: see `driftnet objects`.")] = None,
     model: Annotated[Path | None, Option(help="A trained model.ckpt. Without one, drift is physical.")] = None,
-    windage: Annotated[float, Option(help="Share of the wind added to the current: 0.03 for 3%.")] = 0.0,
+    windage: Annotated[str | None, Option(help="Share of the wind to add: 0.03 for 3%, or a range: 0.01-0.04.")] = None,
     stokes: Annotated[float, Option(help="Share of the Stokes drift added: 1 for all of it.")] = 0.0,
-    members: Annotated[int, Option(help="Tracks from each start. From 10 on, they give search areas.")] = 1,
-    diffusivity: Annotated[float | None, Option(help="In m²/s. By default the model's learned spread, or 10.")] = None,
-    start_radius: Annotated[float, Option(help="Uncertainty of the place: a standard deviation in km.")] = 0.0,
-    start_window: Annotated[str | None, Option(help="Members set off within this long of --time.")] = None,
-    at: Annotated[
-        list[str] | None, Option(help="A lead time for search areas; by default the end. Repeatable.")
+    members: Annotated[
+        int | None, Option(help="Tracks from each start; 10 give search areas. By default 1, or 1,000 for a cloud.")
     ] = None,
-    out: Annotated[list[Path] | None, Option(help=".nc, .zarr, .csv, .geojson, .png or .html. Repeatable.")] = None,
+    diffusivity: Annotated[
+        float | None, Option(help="In m²/s. It replaces the error model with a random walk.")
+    ] = None,
+    start_radius: Annotated[float, Option(help="Uncertainty of the place: a standard deviation in km.")] = 0.0,
+    start_window: Annotated[str | None, Option(help="Members set off within this long of --time, either side.")] = None,
+    at: Annotated[
+        list[str] | None, Option(help="A lead or clock time for search areas, or all; by default the end. Repeatable.")
+    ] = None,
+    out: Annotated[
+        list[Path] | None, Option(help=".nc, .zarr, .csv, .geojson, .gpx, .kml, .png or .html. Repeatable.")
+    ] = None,
+    grid: Annotated[Path | None, Option(help="A .nc of the probability or concentration at those times.")] = None,
+    shores: Annotated[Path | None, Option(help="A .csv of what reaches each stretch of coast.")] = None,
     overwrite: options.Overwrite = False,
     seed: int = 0,
     step: Annotated[str | None, Option(help="Of the integration. By default it suits the fields.")] = None,
@@ -96,17 +109,28 @@ def predict(
 ) -> None:
     """Forecast or backtrack drift on your own fields, with search areas and beaching."""
     with importing():
-        from driftnet.cli.predict import predict, read_starts
+        from driftnet.cli.predict import ReleaseFlags, predict
 
+    outputs = [*((path, "forecast") for path in out or []), (grid, "grid"), (shores, "shores")]
     predict(
         fields,
         options.for_fields(depth, variable, units, field_time, stamp),
-        read_starts(start or [], starts, time, options.for_tracks(dayfirst, track_option)),
+        ReleaseFlags(
+            points=start or [],
+            as_line=line,
+            table=starts,
+            fix=fix,
+            shapes=release or [],
+            time=time,
+            for_tracks=options.for_tracks(dayfirst, track_option),
+        ),
         model,
         at or [],
-        out or [],
+        [(path, content) for path, content in outputs if path is not None],
         overwrite,
         duration=duration,
+        object=object,
+        amount=amount,
         windage=windage,
         stokes=stokes,
         members=members,
@@ -121,6 +145,14 @@ def predict(
         cluster=cluster,
         compile=compile,
     )
+
+
+@app.command()
+def objects(word: Annotated[list[str] | None, Argument(help="List only those that have these words.")] = None) -> None:
+    """List the leeway classes that --object takes."""
+    from driftnet.cli.objects import list_objects
+
+    list_objects(" ".join(word or []))
 
 
 @app.command()

@@ -1,86 +1,101 @@
 """`driftnet predict`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from driftnet.cli.inputs import open_products
-from driftnet.data.times import SECOND, as_duration, as_interval, as_times
+from driftnet.data.times import SECOND, as_timedelta
 from driftnet.dynamics.schedule import Schedule
 from driftnet.errors import InputError
-from driftnet.forecast.areas import in_words, records_at, search_areas
+from driftnet.forecast.caveats import with_warnings
 from driftnet.forecast.outputs import check_outputs, write_output
 from driftnet.forecast.outputs.content import Forecast
+from driftnet.forecast.outputs.summary import summary_lines
 from driftnet.forecast.regions import FEWEST_MEMBERS
-from driftnet.forecast.simulate import MOST_STEPS, forcing_for, simulate
+from driftnet.forecast.releases import checked_releases
+from driftnet.forecast.simulate import MOST_STEPS, members_for, simulate
+from driftnet.forecast.valid_times import valid_times
+from driftnet.io.durations import as_duration, as_interval
+from driftnet.io.positions import read_position
 from driftnet.io.tracks.starts import open_starts
 from driftnet.io.tracks.table import Options
 from driftnet.progress import note
 from driftnet.training.checkpoint import load_model
 
-# For an ensemble with nothing else to spread it: about what goes unresolved on a grid of a few kilometres.
-USUAL_DIFFUSIVITY = 10.0
-MOST_LINES = 40
 
+@dataclass(frozen=True)
+class ReleaseFlags:
+    """The flags that say where and when the drift begins."""
 
-def read_starts(points: Sequence[str], file: Path | None, time: str | None, options: Mapping[str, Any]) -> pd.DataFrame:
-    if bool(points) == (file is not None) or (points and time is None):
-        raise InputError("Give either --start LON,LAT with --time, or --starts FILE.")
-    when = None if time is None else as_times(time, "--time")[0]
-    if file is not None:
-        settings = {key: value for key, value in options.items() if key in Options.__dataclass_fields__}
-        return open_starts(file, when, Options(**settings))
-    places = [numbers(point, "--start", "LON,LAT") for point in points]
-    return pd.DataFrame(places, columns=["lon", "lat"]).assign(id=np.arange(len(places)).astype(str), time=when)
+    points: Sequence[str]
+    as_line: bool
+    table: Path | None
+    fix: str | None
+    shapes: Sequence[Path]
+    time: str | None
+    for_tracks: Mapping[str, Any]
 
-
-def numbers(text: str, flag: str, form: str) -> list[float]:
-    try:
-        if len(values := [float(part) for part in text.split(",")]) == len(form.split(",")):
-            return values
-    except ValueError:
-        pass
-    raise InputError(f"{flag} {text}: write {form} in decimal degrees, with points and no letters.")
+    def read(self) -> tuple[dict[str, Any], list[str]]:
+        """The keywords of `simulate`, and warnings."""
+        ways = [bool(self.points), self.table is not None, bool(self.shapes)]
+        if sum(ways) != 1 or (self.time is None and self.table is None):
+            raise InputError("Give one of: --start LON,LAT with --time; --release FILE with --time; or --starts FILE.")
+        if self.as_line and len(self.points) < 2:
+            raise InputError("--line joins the places of --start. Give two or more.")
+        if self.fix is not None and self.table is None:
+            raise InputError("--fix chooses among the fixes in --starts FILE. Give that, or leave it out.")
+        if self.shapes:
+            return {"release": list(self.shapes), "time": self.time}, []
+        if self.table is not None:
+            if self.table.suffix.lower() == ".geojson":
+                raise InputError(f"--starts takes a table. For the shapes in {self.table}, use --release.")
+            settings = {key: value for key, value in self.for_tracks.items() if key in Options.__dataclass_fields__}
+            starts, warnings = open_starts(self.table, self.time is not None, Options(**settings), self.fix)
+            return {"lon": starts.lon, "lat": starts.lat, "time": self.time or starts.time, "ids": starts.id}, warnings
+        places = [read_position(point, "--start") for point in self.points]
+        if self.as_line:
+            return {"release": {"type": "LineString", "coordinates": places}, "time": self.time}, []
+        lon, lat = np.transpose(places)
+        return {"lon": lon, "lat": lat, "time": self.time}, []
 
 
 def predict(
     fields: Sequence[str],
     for_fields: Mapping[str, Any],
-    starts: pd.DataFrame,
+    release: ReleaseFlags,
     checkpoint: Path | None,
     at: Sequence[str],
-    outputs: Sequence[Path],
+    outputs: Sequence[tuple[Path, str]],
     overwrite: bool,
     **run: Any,
 ) -> None:
-    """`run` holds the keywords of `simulate`."""
+    """`outputs` are paths with their content, and `run` holds the other keywords of `simulate`."""
     check_outputs(outputs, overwrite)
-    duration, every = as_duration(run["duration"], "--duration"), as_interval(run["output_step"], "--output-step")
-    if at and run["members"] < FEWEST_MEMBERS:
-        raise InputError(f"--at asks for search areas, which need --members {FEWEST_MEMBERS} or more.")
-    if at and abs(duration) / every < MOST_STEPS:
-        records_at(Schedule(duration / SECOND, np.inf, every / SECOND).records().round().astype(int) * SECOND, at)
+    where, warnings = release.read()
+    if at:
+        _check_at(at, where | run)
     model = None if checkpoint is None else load_model(checkpoint)
-    if run["members"] > 1 and run["diffusivity"] is None and (model is None or model.spread is None):
-        note(
-            f"There is no learned spread, so members diffuse at {USUAL_DIFFUSIVITY:g} m²/s (--diffusivity). Their "
-            "regions leave out the errors of the fields, which are often far larger."
-        )
-        run["diffusivity"] = USUAL_DIFFUSIVITY
-
     products = open_products(fields, for_fields, model.provenance.get("depth_m", 0.0) if model else 0.0)
-    forcing = forcing_for(products, model, run["windage"], run["stokes"])
-    used = {source.quantity for source in forcing.sources.values()}
-    for quantity, flag in {"wind": "--windage 0.03", "stokes": "--stokes 1"}.items():
-        if model is None and quantity not in used and any(f"{quantity}_u" in data for _, data in products):
-            note(f"The fields hold {quantity}, which is not used. Add it with, for example, {flag}.")
-    result = simulate(products, starts.lon, starts.lat, starts.time, model=model, ids=starts.id, **run)
-    areas = search_areas(result, at) if run["members"] >= FEWEST_MEMBERS and duration else []
-    print(*in_words(result, areas, MOST_LINES), sep="\n", flush=True)
-    forecast = Forecast(result, areas, forcing.mask)
-    for path in outputs:
-        write_output(forecast, path)
+    forecast = Forecast(with_warnings(simulate(products, model=model, **where, **run), warnings), at)
+    print("\n".join(summary_lines(forecast)) + "\n", end="", flush=True)
+    for path, content in outputs:
+        write_output(forecast, path, content)
         note(f"Wrote {path}")
+
+
+def _check_at(at: Sequence[str], run: Mapping[str, Any]) -> None:
+    """Before the run, which may be long."""
+    duration = as_duration(run["duration"], "--duration") / SECOND
+    every = as_interval(run["output_step"], "--output-step") / SECOND
+    lon, lat, shapes, time, ids, amount = map(run.get, ("lon", "lat", "release", "time", "ids", "amount"))
+    releases = checked_releases(lon, lat, shapes, time, ids, amount, backward=bool(duration < 0))
+    if members_for(releases, run["members"]) < FEWEST_MEMBERS:
+        raise InputError(f"--at asks for search areas, which need --members {FEWEST_MEMBERS} or more.")
+    starts = np.unique(releases.time)
+    if len(starts) * abs(duration) / every < MOST_STEPS:
+        leads = as_timedelta(Schedule(duration, np.inf, every).records())
+        valid_times(at, [start + leads for start in starts])

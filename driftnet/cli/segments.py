@@ -10,8 +10,9 @@ from driftnet.data.b2 import Cutting, b2
 from driftnet.data.benchmark import Benchmark
 from driftnet.data.files import Files
 from driftnet.data.split import Parts, Split, require_dates
-from driftnet.data.times import DAY, SECOND, as_interval
+from driftnet.data.times import DAY, SECOND
 from driftnet.errors import InputError
+from driftnet.io.durations import as_interval
 from driftnet.progress import note
 from driftnet.synthetic.b1 import Releases, b1
 from driftnet.synthetic.degrade import Degradation

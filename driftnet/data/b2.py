@@ -15,9 +15,10 @@ from driftnet.data.lattice import Box
 from driftnet.data.resample import cut_segments
 from driftnet.data.source import Source
 from driftnet.data.store import cached_store, open_group, write_group
-from driftnet.data.times import SECOND, as_interval
+from driftnet.data.times import SECOND
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
+from driftnet.io.durations import as_interval
 from driftnet.progress import note
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftnet.errors import InputError
+from driftnet.io.durations import as_duration
 
 Duration: TypeAlias = pd.Timedelta | str
 Integers = NDArray[np.int64]
@@ -187,11 +188,7 @@ def _expand(counts: Integers) -> tuple[Integers, Integers]:
 
 
 def _nanoseconds(duration: Duration, name: str) -> int:
-    try:
-        value = pd.Timedelta(duration)
-    except ValueError:
-        value = pd.NaT
-    # pandas takes a bare number for nanoseconds, which nobody means.
-    if not value >= pd.Timedelta("1ms"):
+    value = pd.Timedelta(as_duration(duration, name))
+    if value < pd.Timedelta("1ms"):
         raise InputError(f"{name}={duration} is no usable duration. Give a positive one with its unit, as '6h'.")
     return int(value.value)

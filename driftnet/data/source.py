@@ -35,6 +35,9 @@ class Source:
     def __init__(self, fields: xr.Dataset, quantity: str, product: str = "") -> None:
         self.quantity, self.product = quantity, product
         self.data = fields[variables_of(quantity)].reset_coords(drop=True)
+        self.companions = quantities_in(fields)
+        """The quantities that came with it."""
+        self.remarks = str(fields.attrs.get("remarks", ""))
         self.in_domain = fields.coords.get("in_domain")
         level = re.fullmatch(r"([\d.]+) m", fields[variables_of(quantity)[0]].attrs.get("depth", ""))
         self.depth_m = float(level[1]) if level else None

@@ -1,4 +1,4 @@
-"""Times and durations as users give them."""
+"""Times as users give them."""
 
 import re
 from typing import Any
@@ -7,31 +7,18 @@ import numpy as np
 import pandas as pd
 
 from driftnet.errors import InputError
+from driftnet.io.durations import as_interval
 
 SECOND = np.timedelta64(1, "s")
 DAY = np.timedelta64(1, "D")
+DATE = r"\d{4}-?\d\d-?\d\d(?=$|[T\s/])"
+_PERIOD = re.compile(rf"\s*({DATE}[^/]*?)\s*/\s*([^/]+?)\s*")
+_ZONE = re.compile(r"[T ]\d[\d:.]* ?[+-][\d:]+$")
 
 
-def as_duration(value: Any, name: str) -> np.timedelta64:
-    """Anything that `pandas.Timedelta` takes, except a bare number, which it would read as nanoseconds."""
-    problem = f"{name}={value!r} is no duration. Give one with a unit, such as '48h', '9d' or '5min'."
-    if re.fullmatch(r"[-+\d.e ]+", str(value)):
-        raise InputError(problem)
-    try:
-        # pandas is retiring the lower-case unit of days, which is how everyone writes them.
-        duration = pd.Timedelta(re.sub(r"d\b", "D", value) if isinstance(value, str) else value)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise InputError(problem) from error
-    if pd.isna(duration):
-        raise InputError(problem)
-    return duration.as_unit("ns").to_timedelta64()
-
-
-def as_interval(value: Any, name: str) -> np.timedelta64:
-    duration = as_duration(value, name)
-    if duration <= 0 * SECOND:
-        raise InputError(f"{name}={value!r} must be positive.")
-    return duration
+def as_timedelta(seconds: Any) -> Any:
+    """To the microsecond. NaN becomes NaT."""
+    return np.round(np.multiply(seconds, 1e6)).astype("timedelta64[us]")
 
 
 def as_times(value: Any, name: str) -> np.ndarray:
@@ -47,6 +34,33 @@ def as_times(value: Any, name: str) -> np.ndarray:
     if times.hasnans:
         raise InputError(problem)
     return times.to_numpy()
+
+
+def as_periods(value: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """When each opens and closes: `FROM/TO`, `FROM/DURATION`, or a time, which closes as it opens."""
+    values = np.atleast_1d(np.asarray(value))
+    typed = values.ndim == 1 and values.dtype.kind in "OU"
+    periods = {row: m for row, each in enumerate(values if typed else ()) if (m := _PERIOD.fullmatch(str(each)))}
+    if not periods:
+        times = as_times(value, name)
+        return times, times
+    opens = as_times([periods[row][1] if row in periods else each for row, each in enumerate(values)], name)
+    closes = opens.copy()
+    for row, (start, end) in ((row, match.groups()) for row, match in periods.items()):
+        if not re.match(DATE, end):
+            closes[row] += as_interval(end, f"the end of {name}, if it is no date and time")
+        elif bool(_ZONE.search(start)) != bool(_ZONE.search(end)) and "Z" not in start + end:
+            raise InputError(f"{name}={values[row]} gives a zone for only one end. Give it for both.")
+        else:
+            closes[row] = as_times(end, name)[0]
+        if closes[row] < opens[row]:
+            raise InputError(f"{name}={values[row]} ends before it begins. Write FROM/TO, even for a backtrack.")
+    return opens, closes
+
+
+def utc(time: Any) -> Any:
+    """ISO 8601 to the second, of one time or an array of them."""
+    return np.datetime_as_string(np.asarray(time, "datetime64[s]"), timezone="UTC").tolist()
 
 
 def spell(time: np.datetime64) -> str:

@@ -1,7 +1,8 @@
 """Where particles stop: land and the edge of the fields."""
 
 from enum import IntEnum
-from typing import TypeAlias
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -24,6 +25,21 @@ class Status(IntEnum):
     NO_DATA = 3
 
 
+class Contacts(NamedTuple):
+    """The first stop of each of several paths. Its status is `AFLOAT` where there is none."""
+
+    step: Int[Tensor, " row"]
+    share: Float[Tensor, " row"]
+    """Of that step, before the stop."""
+    status: Int[Tensor, " row"]
+    place: Float[Tensor, "row 2"]
+
+    @classmethod
+    def none(cls, places: Lines) -> "Contacts":
+        zeros = places.new_zeros(len(places))
+        return cls(zeros.long(), zeros, zeros.to(torch.int8), places[..., 0].clone())
+
+
 class Coast:
     """A point is land when its nearest node is, and outside when it lies beyond `low` or `high`."""
 
@@ -38,7 +54,7 @@ class Coast:
         self.offset = -grid.origin * self.scale
         self.last = grid.origin.new_tensor(grid.size)[:, None] - 1
         self.first = torch.zeros_like(self.last)
-        self.width = grid.size[0]
+        self.land, self.width = land, grid.size[0]
         self.clearance = _cells_to_land(land).flatten(1) if land.any() else None
 
     def status(self, position: Pairs) -> Int[Tensor, "batch particle"]:
@@ -55,6 +71,25 @@ class Coast:
             return east | north
         node = self._node(self._cells(low))
         return east | north | (self._clearance(node) <= _borders_between(node, self._node(self._cells(high))))
+
+    def meets(
+        self, low: Float[Tensor, "row 2 1"], high: Float[Tensor, "row 2 1"], window: Int[Tensor, " row"]
+    ) -> Bool[Tensor, " row"]:
+        """Whether a box holds any land or passes an edge. Unlike `may_meet`, it is exact."""
+        window = window % len(self.offset)
+        outside = ((low < self.low[window]) | (high > self.high[window])).any(dim=1)[:, 0]
+        if self.clearance is None:
+            return outside
+        west, south = self._node(self._cells(low, window)).long()[..., 0].T
+        east, north = self._node(self._cells(high, window)).long()[..., 0].T + 1
+        sums = self._land_sums
+        land = sums[window, north, east] - sums[window, north, west] - sums[window, south, east]
+        return outside | (land + sums[window, south, west] > 0)
+
+    @cached_property
+    def _land_sums(self) -> Int[Tensor, "batch 1+lat 1+lon"]:
+        """How many land nodes lie south-west of each."""
+        return torch.nn.functional.pad(self.land, (1, 0, 1, 0)).cumsum(1, dtype=torch.int32).cumsum_(2)
 
     def first_stop(
         self, start: Lines, end: Lines, window: Int[Tensor, " row"]

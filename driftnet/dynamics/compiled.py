@@ -87,7 +87,7 @@ def compiled(flow: Flow, scheme: Scheme, release: Time, like: Moving, kernels: K
     if not (samplers and like.start.is_cpu and all(sampler.stamps.even and not sampler.holes for sampler in samplers)):
         return None
     clocks = release if isinstance(release, Tensor) else torch.tensor([[release]], dtype=torch.float64)
-    kinds = [None if tensor is None else (tensor.dtype, tensor.shape[1]) for tensor in _flattened(like)]
+    kinds = {name: (tensor.dtype, tensor.shape[1]) for name, tensor in _flattened(like).items()}
     fields = [sampler.values.dtype for sampler in samplers]
     description = repr([type(flow).__name__, scheme, isinstance(release, Tensor), kinds, fields])
     if (file := kernels(description, lambda path: _build(flow, scheme, release, like, path))) is None:
@@ -95,15 +95,16 @@ def compiled(flow: Flow, scheme: Scheme, release: Time, like: Moving, kernels: K
     run, tables = _loaded(file).boxed_run, [tensor for sampler in samplers for tensor in Table.of(sampler)]
 
     def step(begins: float, ends: float, moving: Moving) -> Any:
-        particles = [tensor.contiguous() for tensor in _flattened(moving) if tensor is not None]
+        particles = [tensor.contiguous() for tensor in _flattened(moving).values()]
         return run([clocks, torch.tensor([begins, ends], dtype=torch.float64), *particles, *tables])
 
     return step
 
 
-def _flattened(moving: Moving) -> list[Tensor | None]:
-    """Of a memory, only what lies on (batch, channel, particle) can bear on a velocity."""
-    return [*moving[:-1], *(tensor if tensor.ndim == 3 else None for tensor in moving.memory or ())]
+def _flattened(moving: Moving) -> dict[str, Tensor]:
+    """Of the state, only what lies on (batch, channel, particle) can bear on a velocity."""
+    named = {**moving._asdict(), **moving.state}
+    return {name: value for name, value in named.items() if isinstance(value, Tensor) and value.ndim == 3}
 
 
 @cache
@@ -128,15 +129,14 @@ def _build(flow: Flow, scheme: Scheme, release: Time, like: Moving, path: Path) 
     class Traced(torch.nn.Module):
         def forward(self, clocks: Tensor, span: Tensor, particles: list[Tensor], tables: list[list[Tensor]]) -> Any:
             samplers[:] = [Table(*table) for table in tables]
-            tensors = iter(particles)
-            start, offset, gate, kick, *memory = (None if tensor is None else next(tensors) for tensor in given)
-            moving = Moving(start, offset, gate, kick, tuple(memory) or None)  # type: ignore[arg-type]
+            named = dict(zip(given, particles, strict=True))
+            moving = Moving(named.pop("start"), named.pop("offset"), named.pop("gate"), named.pop("kick", None), named)
             return advance(flow, scheme, clocks.add, span[0], span[1], moving)
 
     inputs = (
         example(torch.float64, *(("batch", "particle") if isinstance(release, Tensor) else (1, 1))),
         example(torch.float64, 2),
-        [example(tensor.dtype, "batch", tensor.shape[1], "particle") for tensor in given if tensor is not None],
+        [example(tensor.dtype, "batch", tensor.shape[1], "particle") for tensor in given.values()],
         [
             [example(nodes.dtype, "time", "lat", "lon", 4), *(example(each.dtype, *each.shape) for each in rest)]
             for nodes, *rest in map(Table.of, originals)

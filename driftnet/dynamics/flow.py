@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import torch
 from jaxtyping import Float, Int
@@ -11,9 +10,7 @@ from torch import Tensor
 from driftnet.dynamics.coast import Coast
 from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
-
-Memory: TypeAlias = tuple[Tensor, ...] | None
-"""What each particle carries from its past, for a flow that depends on it."""
+from driftnet.dynamics.state import Renewal, State
 
 
 class Flow(ABC):
@@ -25,23 +22,23 @@ class Flow(ABC):
     """The most that `added_error` can be."""
 
     @abstractmethod
-    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
+    def velocity(self, time: Time, position: Pairs, state: State) -> Sample:
         """East and north velocity in m/s."""
 
     @abstractmethod
     def top_speed(self) -> float:
         """About the greatest speed anywhere, in m/s."""
 
-    def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
-        """The memory for the next stretch of the track. It starts as None."""
-        return memory
+    def renewals(self) -> list[Renewal]:
+        """How the entries of the state that it keeps change. Those that fall due together come in this order."""
+        return []
 
-    def features(self, memory: Memory) -> Float[Tensor, "batch feature particle"] | None:
-        """What a memory says of the local flow, for a spread to take its size from."""
+    def features(self, state: State) -> Float[Tensor, "batch feature particle"] | None:
+        """What the state says of the local flow, for an error model to take its size from."""
         return None
 
     def plain_samplers(self) -> list[Sampler]:
-        """If `velocity` is plain arithmetic on samples and the memory, so that it compiles: the list that it reads."""
+        """If `velocity` is plain arithmetic on samples and the state, so that it compiles: the list that it reads."""
         return []
 
     def inputs_used(self, time: Time, position: Pairs) -> Int[Tensor, "batch particle"] | None:

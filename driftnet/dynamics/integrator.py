@@ -18,6 +18,7 @@ from driftnet.dynamics.sampler import Time
 from driftnet.dynamics.schedule import AT_RELEASE, Step, stretches
 from driftnet.dynamics.schemes import SCHEMES
 from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.state import State
 from driftnet.dynamics.stepper import Stepper
 from driftnet.dynamics.stops import first_stops
 
@@ -42,15 +43,17 @@ def integrate(
     diffusivity: float = 0.0,
     generator: torch.Generator | None = None,
     wait: Float[Tensor, "batch particle"] | None = None,
+    state: State | None = None,
     kernels: Kernels | None = None,
 ) -> Drift:
     """Move particles from `start` (float64), differentiably.
 
     `scene_at` gives a scene that holds a span of time from some positions, so fields can be loaded as the particles
     come to them. `release` is when they start on the scenes' clock. `diffusivity` (m²/s) adds a random walk.
-    A particle lies still at its start for the first `wait` seconds. With `kernels`, steps run compiled where they can.
+    A particle lies still at its start for the first `wait` seconds. `state` has the entries that particles set off
+    with. With `kernels`, steps run compiled where they can.
     """
-    stepper = Stepper(SCHEMES[scheme], release, diffusivity, generator, wait, kernels)
+    stepper = Stepper(SCHEMES[scheme], release, diffusivity, generator, wait, state or {}, kernels)
     position, records = start, [start[None]]
     scene = scene_at(AT_RELEASE, start)
     status, used = scene.coast.status(start), [scene.flow.inputs_used(release, start)]
@@ -65,6 +68,8 @@ def integrate(
         if (stops := first_stops(path, scene.coast)) is not None:
             who = stops.window, stops.particle
             opens, closes = start.new_tensor([step[:2] for step in stretch])[stops.step].T
+            if wait is not None:
+                opens = torch.maximum(opens.abs(), wait[who]).copysign(closes)
             status[who], stopped_after[who] = stops.status, torch.lerp(opens, closes, stops.share)
             by_particle = places.permute(1, 3, 0, 2)
             by_particle[who] = by_particle[who].where((kept <= stops.step[:, None])[..., None], stops.place[:, None])

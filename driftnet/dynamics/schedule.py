@@ -1,7 +1,7 @@
 """The steps of a run."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,13 +12,13 @@ import numpy as np
 class Step(NamedTuple):
     start: float
     end: float
-    remember: bool
-    """Whether the flow's memory is renewed before the step."""
-    record: bool
+    renew: frozenset[float] = frozenset()
+    """The intervals of the renewals that fall due before the step."""
+    record: bool = False
     """Whether positions are kept after it."""
 
 
-AT_RELEASE = Step(0.0, 0.0, remember=False, record=False)
+AT_RELEASE = Step(0.0, 0.0)
 # A stretch keeps every step's positions, and needs the fields as far as a particle could go in it.
 STRETCH_STEPS = 36
 STRETCH_S = 6 * 3600.0
@@ -38,27 +38,30 @@ def stretches(steps: Iterable[Step]) -> Iterator[list[Step]]:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Seconds since release. Steps shorten so that they end on every record and renewal of memory."""
+    """Seconds since release. Steps shorten so that they end on every record and renewal of the state."""
 
     duration: float
     """Negative to run backward."""
     step: float
     record_every: float
-    remember_every: float | None = None
+    renew_every: Sequence[float] = ()
+    spin_up: float = 0.0
+    """Seconds of the duration that come before the first record."""
 
     def records(self) -> np.ndarray:
-        """The start, every `record_every` after it, and the end."""
-        return self._ticks(self.record_every)
+        """The end of the spin-up, every `record_every` after it, and the end."""
+        return self._ticks(self.record_every, self.spin_up)
 
     def __iter__(self) -> Iterator[Step]:
         records = set(self.records().tolist())
-        renewals = set(self._ticks(self.remember_every).tolist()) if self.remember_every else set()
-        for start, end in pairwise(sorted(records | renewals, key=abs)):
+        renewals = {every: set(self._ticks(every).tolist()) for every in self.renew_every}
+        for start, end in pairwise(sorted(records.union([0.0], *renewals.values()), key=abs)):
             count = max(math.ceil(abs(end - start) / self.step - 1e-9), 1)
             edges = [start + (end - start) * i / count for i in range(count)] + [end]
             for early, late in pairwise(edges):
-                yield Step(early, late, early in renewals, late in records)
+                due = frozenset(every for every, times in renewals.items() if early in times)
+                yield Step(early, late, due, late in records)
 
-    def _ticks(self, every: float) -> np.ndarray:
-        count = math.ceil(abs(self.duration) / every - 1e-9)
-        return np.append(np.arange(count) * math.copysign(every, self.duration), self.duration)
+    def _ticks(self, every: float, first: float = 0.0) -> np.ndarray:
+        count = math.ceil((abs(self.duration) - first) / every - 1e-9)
+        return np.append(np.copysign(first + np.arange(count) * every, self.duration), self.duration)

@@ -7,9 +7,10 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.sampler import Time
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs, parallel_scale
+from driftnet.dynamics.state import State
 
 
 class Scheme(NamedTuple):
@@ -34,7 +35,7 @@ class Moving(NamedTuple):
     """The share of its move that each takes."""
     kick: Pairs | None
     """A random velocity."""
-    memory: Memory
+    state: State
 
 
 Moved: TypeAlias = tuple[Pairs, Bool[Tensor, "batch 1 particle"] | None]
@@ -52,13 +53,13 @@ def advance(
 ) -> Moved:
     """One step between two times since release, which `clock` turns into the flow's."""
     position, reach = moving.start + moving.offset, (ends - begins) / METRES_PER_DEGREE
-    velocity, known = flow.velocity(clock(begins), position, moving.memory)
+    velocity, known = flow.velocity(clock(begins), position, moving.state)
     scale = parallel_scale(position)
     slope = velocity / scale
     mean = slope * scheme.weights[0] if moving.kick is None else _plus(moving.kick / scale, slope, scheme.weights[0])
     for node, weight in zip(scheme.nodes[1:], scheme.weights[1:], strict=True):
         probe = _plus(position, slope, node * reach)
-        velocity, found = flow.velocity(clock((1 - node) * begins + node * ends), probe, moving.memory)
+        velocity, found = flow.velocity(clock((1 - node) * begins + node * ends), probe, moving.state)
         ahead = velocity / parallel_scale(probe)
         # A stage that looks inland finds no data. It keeps the slope it came by, and the coast ends the step.
         slope = ahead if found is None else torch.where(found, ahead, slope)

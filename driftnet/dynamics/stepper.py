@@ -9,12 +9,14 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
+from driftnet.dynamics.bridge import RandomWalk
 from driftnet.dynamics.compiled import Kernels, compiled
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.sampler import Time
 from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.schemes import Advance, Moving, Scheme, advance
-from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
+from driftnet.dynamics.state import Moment, State
 from driftnet.dynamics.stops import Path
 
 # With fewer, torch shares out only the lightest operations of a step, which costs more than it saves.
@@ -22,7 +24,7 @@ THREAD_PARTICLES = 16_384
 
 
 class Stepper:
-    """Carries the flow's memory from one stretch to the next."""
+    """Carries the particles' state from one stretch to the next."""
 
     def __init__(
         self,
@@ -31,23 +33,25 @@ class Stepper:
         diffusivity: float,
         generator: torch.Generator | None,
         wait: Float[Tensor, "batch particle"] | None,
+        state: State,
         kernels: Kernels | None,
     ) -> None:
         self.scheme, self.release, self.kernels = scheme, release, kernels
         self.diffusivity, self.generator, self.wait = diffusivity, generator, wait
         # Stages at one time get one object, by which samplers know the time again.
         self.clock: Callable[[float], Time] = lru_cache(1)(lambda seconds: release + seconds)
-        self.memory: Memory = None
+        self.state = state
         self.bound: tuple[Flow, Advance] | None = None
 
     def through(self, steps: Sequence[Step], flow: Flow, start: Pairs, afloat: Bool[Tensor, "batch particle"]) -> Path:
-        rounded, gate = start.to(flow.dtype), afloat[:, None].to(flow.dtype)
+        rounded, free = start.to(flow.dtype), afloat[:, None].to(flow.dtype)
         offset = torch.zeros_like(rounded)
-        offsets, knowns = [offset], []
+        offsets, knowns, gates = [offset], [], []
         for step in steps:
-            if step.remember:
-                self.memory = flow.remember(self.clock(step.start), start + offset, self.memory)
-            moving = Moving(rounded, offset, self._gate(step, gate), self._kick(step, offset), self.memory)
+            if step.renew:
+                self._renew(step, flow, start + offset)
+            gates.append(self._gate(step, free))
+            moving = Moving(rounded, offset, gates[-1], self._kick(step, offset, gates[-1]), self.state)
             offset, known = self._advance(flow, moving)(step.start, step.end, moving)
             offsets.append(offset)
             knowns.append(known)
@@ -55,19 +59,40 @@ class Stepper:
         if any(known is not None for known in knowns):
             everywhere = torch.ones_like(afloat[:, None])
             holes = ~torch.stack([everywhere if known is None else known for known in knowns])[:, :, 0]
-        return Path(start, torch.stack(offsets), afloat, holes)
+            if self.wait is not None:
+                holes &= torch.stack(gates)[:, :, 0] > 0
+        return Path(start, torch.stack(offsets), afloat, holes, self._walk(steps, gates))
+
+    def _renew(self, step: Step, flow: Flow, position: Pairs) -> None:
+        age = position.new_tensor(abs(step.start))
+        if self.wait is not None:
+            age = (age - self.wait[:, None]).clamp(min=0)
+        moment = Moment(self.clock(step.start), position, age, self.generator)
+        for renewal in flow.renewals():
+            if renewal.interval in step.renew:
+                self.state = {**self.state, **renewal.entries(moment, self.state)}
 
     def _gate(self, step: Step, afloat: Tensor) -> Float[Tensor, "batch 1 particle"]:
         if self.wait is None:
             return afloat
         return afloat * ((abs(step.end) - self.wait[:, None]) / abs(step.end - step.start)).clamp(0, 1).to(afloat.dtype)
 
-    def _kick(self, step: Step, like: Pairs) -> Pairs | None:
+    def _kick(self, step: Step, like: Pairs, gate: Float[Tensor, "batch 1 particle"]) -> Pairs | None:
         if not self.diffusivity:
             return None
         seconds = step.end - step.start
         speed = math.copysign(math.sqrt(2 * self.diffusivity / abs(seconds)), seconds)
-        return torch.randn(like.shape, generator=self.generator, dtype=like.dtype, device=like.device).mul_(speed)
+        kick = torch.randn(like.shape, generator=self.generator, dtype=like.dtype, device=like.device).mul_(speed)
+        # In a share of a step, a walk covers the root of that share of the distance.
+        return kick if self.wait is None else kick.mul_(gate.clamp(min=1e-6).rsqrt())
+
+    def _walk(self, steps: Sequence[Step], gates: list[Tensor]) -> RandomWalk | None:
+        if not self.diffusivity:
+            return None
+        seconds = [abs(step.end - step.start) for step in steps]
+        adrift = torch.stack(gates)[:, :, 0] * gates[0].new_tensor(seconds)[:, None, None]
+        seed = torch.randint(2**62, (), generator=self.generator, device=adrift.device)
+        return RandomWalk((2 * self.diffusivity * adrift).sqrt() / METRES_PER_DEGREE, max(seconds), seed)
 
     def _advance(self, flow: Flow, like: Moving) -> Advance:
         if self.bound is None or self.bound[0] is not flow:

@@ -6,8 +6,9 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from driftnet.dynamics.coast import Coast, Status
-from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.bridge import REACH, RandomWalk, first_touches
+from driftnet.dynamics.coast import Coast, Contacts, Lines, Status
+from driftnet.dynamics.sphere import Pairs, parallel_scale
 
 
 class Path(NamedTuple):
@@ -19,6 +20,7 @@ class Path(NamedTuple):
     afloat: Bool[Tensor, "batch particle"]
     holes: Bool[Tensor, "step batch particle"] | None
     """Whether a particle begins a step without data; None if none does."""
+    walk: RandomWalk | None
 
 
 class Stops(NamedTuple):
@@ -34,7 +36,11 @@ class Stops(NamedTuple):
 def first_stops(path: Path, coast: Coast) -> Stops | None:
     """Only particles that come near a stop are followed step by step. None if there is no stop."""
     start, offsets = path.start.detach(), path.offsets.detach()
-    suspects = coast.may_meet(start + offsets.amin(0), start + offsets.amax(0))
+    low, high = start + offsets.amin(0), start + offsets.amax(0)
+    if path.walk is not None:
+        margin = REACH * path.walk.deviation.amax(0)[:, None] / parallel_scale(start)
+        low, high = low - margin, high + margin
+    suspects = coast.may_meet(low, high)
     if path.holes is not None:
         suspects |= path.holes.view(torch.uint8).amax(0).bool()
     window, particle = (suspects & path.afloat).nonzero(as_tuple=True)
@@ -42,15 +48,28 @@ def first_stops(path: Path, coast: Coast) -> Stops | None:
         return None
 
     places = path.start[window, :, particle, None] + path.offsets.permute(1, 3, 2, 0)[window, particle]
-    share, status = coast.first_stop(places[..., :-1], places[..., 1:], window)
+    if path.walk is None:
+        step, share, status, place = _first_crossings(places, window, coast)
+    else:
+        step, share, status, place = first_touches(places, window, particle, coast, path.walk)
     if path.holes is not None:
-        lost = path.holes[:, window, particle].T
-        share, status = share.masked_fill(lost, 0), status.masked_fill(lost, Status.NO_DATA)
-    (rows,) = status.any(dim=1).nonzero(as_tuple=True)
+        holes = path.holes[:, window, particle].T
+        hole = holes.view(torch.uint8).argmax(dim=1)
+        lost = holes.any(dim=1) & ((status == Status.AFLOAT) | (hole <= step))
+        step, share = hole.where(lost, step), share.masked_fill(lost, 0)
+        status = status.masked_fill(lost, Status.NO_DATA)
+        place = places[torch.arange(len(hole)), :, hole].where(lost[:, None], place)
+    (rows,) = status.nonzero(as_tuple=True)
     if not len(rows):
         return None
+    window = window[rows]
+    return Stops(window, particle[rows], step[rows], share[rows], status[rows], coast.inside(place[rows], window))
 
-    step = status[rows].clamp(max=1).argmax(dim=1)
-    window, share, before = window[rows], share[rows, step], places[rows, :, step]
-    place = torch.lerp(before, places[rows, :, step + 1], share[:, None])
-    return Stops(window, particle[rows], step, share, status[rows, step], coast.inside(place, window))
+
+def _first_crossings(places: Lines, window: Int[Tensor, " row"], coast: Coast) -> Contacts:
+    """Along straight lines from each of a row's `places` to the next."""
+    shares, statuses = coast.first_stop(places[..., :-1], places[..., 1:], window)
+    rows, step = torch.arange(len(places)), statuses.clamp(max=1).argmax(dim=1)
+    share = shares[rows, step]
+    place = torch.lerp(places[rows, :, step], places[rows, :, step + 1], share[:, None])
+    return Contacts(step, share, statuses[rows, step], place)

@@ -12,7 +12,7 @@ from driftnet.data.source import Source
 from driftnet.dynamics.sphere import wrap
 from driftnet.evaluation.metrics import separations_km
 from driftnet.evaluation.simple_models import simple_models
-from driftnet.forecast.engine import Run, drift
+from driftnet.forecast.engine import Particles, Run, drift
 from driftnet.forecast.forcing import Forcing
 from driftnet.models.base import VelocityModel
 from driftnet.models.weighted_sum import WeightedSum
@@ -31,7 +31,7 @@ def run_from(
     model: VelocityModel, sources: Sequence[Source], start: np.ndarray, time: np.ndarray, duration: float, every: float
 ) -> Predicted:
     """Free-running tracks from `start` (track, 2), by the same engine as `simulate`."""
-    outcome = drift(Forcing.of(model, sources), start[:, 0], start[:, 1], time, Run(duration, every))
+    outcome = drift(Forcing.of(model, sources), Particles(start[:, 0], start[:, 1], time), Run(duration, every))
     lon = start[:, :1] + wrap(outcome.lon - start[:, :1])
     return Predicted(np.stack([lon, outcome.lat], axis=-1), outcome.status)
 

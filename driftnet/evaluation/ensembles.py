@@ -27,14 +27,9 @@ def energy_score_km(members: Float[Tensor, "track member obs 2"], observed: Floa
 
 
 def scored_leads(records: int) -> np.ndarray:
-    """Evenly spaced records after the start, the last among them."""
-    return np.sort(np.arange(records - 1, 0, -((records - 2) // MOST_LEADS + 1)))
-
-
-def truth_levels(members: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """At one time: the share held by the smallest region that has the truth in it, for each track."""
-    clouds = Clouds.of(members)
-    return clouds.level_of(clouds.to_km(observed[:, None]))[:, 0].numpy()
+    """Evenly spaced records after the start, the last among them; and before those, the 1st, 2nd, 4th and so on."""
+    even = np.sort(np.arange(records - 1, 0, -((records - 2) // MOST_LEADS + 1)))
+    return np.union1d(2 ** np.arange(int(even[0] - 1).bit_length()), even)
 
 
 def ensemble_scores(members: np.ndarray, observed: np.ndarray, lead_hours: np.ndarray) -> pd.DataFrame:

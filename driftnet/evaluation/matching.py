@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from driftnet.data.times import SECOND, as_interval
+from driftnet.data.times import SECOND
 from driftnet.errors import InputError
 from driftnet.evaluation.metrics import separations_km
+from driftnet.io.durations import as_interval
 from driftnet.io.tracks import open_tracks
+from driftnet.io.tracks.opening import open_run
 from driftnet.progress import note
 
 # A prediction that starts further than this from its observed track is hardly a prediction of it.
@@ -32,8 +34,7 @@ class Pair:
 def match(observed: Any, predicted: Any, duration: Any = None, by: str = "id") -> list[Pair]:
     if by not in ("id", "start"):
         raise InputError(f"Tracks are matched by 'id' or by 'start', not by {by!r}.")
-    # A model's jump is an error to score, not a bad fix to weed out.
-    seen, made = open_tracks(observed), open_tracks(predicted, max_speed=None)
+    seen, (made, period) = open_tracks(observed), open_run(predicted)
     if seen.empty or made.empty:
         raise InputError("There are no tracks to score.")
     horizon = None if duration is None else abs(as_interval(duration, "duration") / SECOND)
@@ -47,9 +48,15 @@ def match(observed: Any, predicted: Any, duration: Any = None, by: str = "id") -
     whole = "stop_time" in made or (
         "status" in made and made.status.isin(["afloat", "beached"]).any() and "source" in made
     )
+    starts, ends = np.array([guess[[0, -1], 0] for _, guess in guesses]).T
+    if horizon:
+        ends = starts + horizon
+    elif not whole:
+        ends = _ends_of_run(starts, ends, _seconds(period, sign).max())
     pairs = []
-    for labels, guess in (each for each in guesses if each[0]["id"] in truths):
-        end = guess[0, 0] + horizon if horizon else guess[-1, 0] if whole else np.inf
+    for (labels, guess), end in zip(guesses, ends, strict=True):
+        if labels["id"] not in truths:
+            continue
         truth = _scored_fixes(truths[labels["id"]], guess[:, 0], end)
         if len(truth) < 2:
             raise InputError(
@@ -64,14 +71,32 @@ def match(observed: Any, predicted: Any, duration: Any = None, by: str = "id") -
             if by == "id"
             else f"No predicted track starts within {FAR_START_KM:g} km of where an observed one is at that time."
         )
-    _report(pairs, len(guesses), duration)
+    _report(pairs, len(guesses))
     return pairs
+
+
+def _ends_of_run(starts: np.ndarray, ends: np.ndarray, last: float) -> np.ndarray:
+    """When each track would have ended had it not stopped, from its first and last times and those of the file.
+
+    Tracks that start at several times either all last as long, or all end together. Where as many starts speak for
+    the one as for the other, the earlier end is taken.
+    """
+    longest = (ends - starts).max()
+    # Within one run, the spans of tracks differ by a record or more.
+    last_as_long = len(np.unique(starts[ends - starts > longest - 1]))
+    end_together = len(np.unique(starts[ends > ends.max() - 1]))
+    if np.ptp(starts) == 0 or end_together > last_as_long:
+        return np.full(len(starts), last)
+    return starts + longest if last_as_long > end_together else np.minimum(starts + longest, last)
+
+
+def _seconds(times: np.ndarray, sign: int) -> np.ndarray:
+    return sign * (times - np.datetime64("2000-01-01")) / SECOND
 
 
 def _tracks(table: pd.DataFrame, keys: list[str], sign: int) -> list[tuple[dict[str, Any], np.ndarray]]:
     """Labels, and rows of seconds, longitude and latitude. Time counts the other way for a backward run."""
-    seconds = sign * (table.time.to_numpy() - np.datetime64("2000-01-01")) / SECOND
-    fixes = np.column_stack([seconds, table.lon, table.lat])
+    fixes = np.column_stack([_seconds(table.time.to_numpy(), sign), table.lon, table.lat])
     groups = table.groupby(keys, sort=False).indices.items()
     return [(dict(zip(keys, key if keys[1:] else [key], strict=True)), fixes[rows[::sign]]) for key, rows in groups]
 
@@ -106,14 +131,11 @@ def _scored_fixes(truth: np.ndarray, times: np.ndarray, end: float) -> np.ndarra
     return truth[np.unique(np.interp(wanted[wanted <= end], truth[:, 0], np.arange(len(truth))).round().astype(int))]
 
 
-def _report(pairs: list[Pair], predicted: int, duration: Any) -> None:
+def _report(pairs: list[Pair], predicted: int) -> None:
     if len(pairs) < predicted:
         note(f"{predicted - len(pairs):,} predicted tracks have no observed track, and are not scored.")
-    if (held := sum(pair.held for pair in pairs)) and duration is None:
-        note(
-            f"{held:,} predictions end before their observed tracks, and are scored as standing still from then on. "
-            "To score a shorter forecast, give its duration."
-        )
+    if held := sum(pair.held for pair in pairs):
+        note(f"{held:,} predicted tracks end before the run does, and are scored as standing still from then on.")
     first = separations_km(np.array([p.observed[0] for p in pairs]), np.array([p.predicted[0] for p in pairs]))
     if far := int((first > FAR_START_KM).sum()):
         note(f"{far:,} predictions start over {FAR_START_KM:g} km from their observed tracks. Do the ids correspond?")

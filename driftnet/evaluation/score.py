@@ -20,8 +20,8 @@ def score(observed: Any, predicted: Any, duration: Any = None, by: str = "id") -
     and whether the prediction was `held`. Scores are taken at the observed fixes nearest to the predicted times; the
     prediction is interpolated to those that it misses.
 
-    A result of `simulate` is scored for as long as it ran. Any other prediction that ends early counts as
-    standing still until the observed track ends or, if given, for `duration` from its start.
+    Predictions are scored for as long as their run lasted, which their times show, or else for `duration` from each
+    start. One that stopped earlier counts as standing still from then on.
     Where all rows have the same number of even steps, `attrs` holds both autocorrelation errors.
     """
     return score_pairs(match(observed, predicted, duration, by))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from driftnet.data.samples import Samples
-from driftnet.forecast.forcing import CURRENTS
+from driftnet.forecast.physics import CURRENTS
 from driftnet.models.base import quantity_of
 from driftnet.models.points import PointModel
 from driftnet.models.regression import FORMS, Regression

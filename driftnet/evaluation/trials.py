@@ -15,16 +15,17 @@ from driftnet.data.benchmark import Benchmark
 from driftnet.data.samples import Samples
 from driftnet.data.source import Source
 from driftnet.dynamics.sphere import travelled, wrap
+from driftnet.dynamics.state import State
 from driftnet.evaluation.along_track import predict_along, summed_tracks
 from driftnet.evaluation.ensembles import HEADLINE, by_lead, ensemble_scores, reliability, scored_leads
 from driftnet.evaluation.results import BY_LEAD, Results
-from driftnet.forecast.engine import Run, drift
+from driftnet.forecast.engine import Particles, Run, drift
 from driftnet.forecast.forcing import Forcing
 from driftnet.io.atomic import written_whole
 from driftnet.io.maps import save
 from driftnet.models.base import VelocityModel
+from driftnet.models.error_model import ErrorModel, with_error
 from driftnet.models.points import PointModel
-from driftnet.models.spread import Spread
 
 # Ensembles are scored in their hundred thousands, and a random velocity dwarfs the error of so long a step.
 ENSEMBLE_STEP_S = 3 * 3600.0
@@ -67,9 +68,10 @@ class FreeRunning(Trial):
 
     def members(self, model: VelocityModel, count: int, diffusivity: float = 0.0) -> np.ndarray:
         run = Run((self.tracks.shape[1] - 1) * self.interval, self.interval, ENSEMBLE_STEP_S, "midpoint")
-        run = replace(run, diffusivity=diffusivity, spread=count > 1 and not diffusivity)
+        errors = (model.spread,) if count > 1 and model.spread is not None and not diffusivity else ()
+        run = replace(run, diffusivity=diffusivity, error_models=errors)
         lon, lat = self.tracks[:, 0].repeat(count, axis=0).T
-        outcome = drift(Forcing.of(model, self.sources), lon, lat, self.starts.repeat(count), run)
+        outcome = drift(Forcing.of(model, self.sources), Particles(lon, lat, self.starts.repeat(count)), run)
         east = lon[:, None] + wrap(outcome.lon[:, self.records] - lon[:, None])
         return np.stack([east, outcome.lat[:, self.records]], axis=-1).reshape(len(self.tracks), count, -1, 2)
 
@@ -80,9 +82,11 @@ class AlongTrack(Trial):
 
     samples: Samples
     rows: np.ndarray
+    leads: Sequence[int] = ()
+    """In steps. By default they suit the windows' length."""
 
     def __post_init__(self) -> None:
-        self.records = scored_leads(self.rows.shape[1] + 1)
+        self.records = np.array(self.leads) if self.leads else scored_leads(self.rows.shape[1] + 1)
         self.lead_hours = self.records * self.samples.step / 3600
         self.observed = summed_tracks(self.samples, self.samples.target[self.rows], self.rows)[:, self.records]
 
@@ -97,17 +101,20 @@ class AlongTrack(Trial):
         self,
         velocity: Float[Tensor, "track step 2"],
         tracks: np.ndarray | slice,
-        spread: Spread | None,
+        spread: ErrorModel | None,
         count: int,
         generator: torch.Generator,
     ) -> Float[Tensor, "track member obs 2"]:
         """Differentiable in the spread."""
-        velocity, state, noise = velocity[:, None], None, []
-        if spread is not None:
-            for _ in range(self.rows.shape[1]):
-                random, state = spread.draw(torch.empty(len(velocity), 2, count), state, generator)
-                noise.append(random.mT)
-            velocity = velocity + torch.stack(noise, dim=2)
+        if spread is None:
+            velocity = velocity[:, None]
+        else:
+            state: State = {}
+            steps = []
+            for step, forecast in enumerate(velocity[..., None].expand(-1, -1, -1, count).unbind(1)):
+                state = spread.draw(forecast, torch.tensor(step * self.samples.step), state, generator)
+                steps.append(with_error(forecast, state).mT)
+            velocity = torch.stack(steps, dim=2)
         start = torch.from_numpy(self.samples.positions[self.rows[tracks, 0]])[:, None, None]
         return travelled(start, velocity, self.samples.step)[:, :, self.records]
 

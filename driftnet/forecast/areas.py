@@ -1,138 +1,131 @@
-"""What a search needs from a forecast: regions as outlines, and beaching."""
+"""Search areas: the outlines of regions, and the rectangles to search them in."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import shapely
 import torch
 import xarray as xr
 from contourpy import contour_generator
 
-from driftnet.data.times import as_duration, spell
-from driftnet.dynamics.coast import Status
-from driftnet.dynamics.sphere import mean_longitude, wrap
+from driftnet.data.lattice import Box
 from driftnet.errors import InputError
-from driftnet.forecast.regions import FEWEST_MEMBERS, KM_PER_DEGREE, LEVELS, Clouds
+from driftnet.forecast.ensembles import Ensemble, ensembles
+from driftnet.forecast.land import LandMask
+from driftnet.forecast.regions import FEWEST_MEMBERS, KM_PER_DEGREE, LEVELS, MOST_MEMBERS, Clouds
+from driftnet.forecast.valid_times import valid_times
 
-OUTLINE_NODES = 64
+OUTLINE_NODES = (64, 256)
 KERNEL_REACH = 3.5
-# Beachings within about this distance count as one place.
-SHORE_KM = 10.0
-MOST_SHORES = 5
+
+
+class Rectangle(NamedTuple):
+    corners: np.ndarray
+    """(4, 2) of longitude and latitude, clockwise from the northernmost."""
+    length_km: float
+    width_km: float
+    bearing: float
+    """Of the long sides, in degrees clockwise from true north, below 180."""
 
 
 @dataclass(frozen=True)
 class Area:
+    """The smallest region of the sea that holds `level` of the members afloat."""
+
     id: str
     time: np.datetime64
     level: float
     km2: float
     outline: shapely.MultiPolygon
     """In degrees, with longitudes that run on past ±180 rather than jump."""
+    lead: np.timedelta64
+    """From the start, and negative in a backtrack."""
+    afloat: float
+    """The share of all members that are afloat within the fields. The region holds `level` times this of them all."""
+    ashore: float
+    beyond: float
+    """The share that has left the fields, or met a hole in them."""
+    unreleased: float
 
-
-def ensembles(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
-    """The members of each start."""
-    members = int(result.member.values.max(initial=0)) + 1
-    for first in range(0, result.sizes["trajectory"], members):
-        yield str(result.id.values[first]), result.isel(trajectory=slice(first, first + members))
-
-
-def records_at(leads: np.ndarray, at: Any) -> list[int]:
-    """The records at some lead times; by default the last."""
-    records = []
-    for wanted in [] if at is None else [at] if isinstance(at, str) or np.ndim(at) == 0 else at:
-        found = np.flatnonzero(np.abs(leads) == abs(as_duration(wanted, "at")))
-        if not found.size:
-            raise InputError(
-                f"No record lies {wanted} from the start. Use a multiple of the output step, within the run."
-            )
-        records.append(int(found[0]))
-    return sorted(set(records)) or [len(leads) - 1]
+    @property
+    def rectangle(self) -> Rectangle:
+        """The least that holds the whole outline."""
+        narrowing = np.cos(np.deg2rad(self.outline.centroid.y))
+        km = KM_PER_DEGREE * np.array([narrowing, 1])
+        flat = shapely.oriented_envelope(shapely.transform(self.outline.convex_hull, lambda degrees: degrees * km))
+        corners = shapely.get_coordinates(shapely.orient_polygons(flat, exterior_cw=True))[:4]
+        corners = np.roll(corners, -corners[:, 1].argmax(), axis=0)
+        short, long = sorted(np.diff(corners[:3], axis=0), key=np.linalg.norm)
+        bearing = float(np.degrees(np.arctan2(*long)).round(6) % 180)
+        return Rectangle(corners / km, float(np.hypot(*long)), float(np.hypot(*short)), bearing)
 
 
 def search_areas(result: xr.Dataset, at: Any = None, levels: Sequence[float] = LEVELS) -> list[Area]:
-    """The regions of each start in a result of `simulate`, at the lead times `at` (such as "24h"; by default the end).
+    """Where to look for the objects of a result that are still afloat.
 
-    Members that have stopped count where they lie. An outline may overlap land.
+    Args:
+        result: Of `simulate`, with 10 members or more.
+        at: One or a list of lead times ("24h") or clock times ("2014-05-18T12:00"), or "all". By default the end.
+        levels: The shares of the members afloat that the regions hold.
+
+    Returns:
+        An area for each release, time and level. There is none where under 10 members are afloat, or where over 40%
+        of those at sea are beyond the fields.
+
+    Example:
+        >>> (area,) = driftnet.search_areas(result, at="24h", levels=[0.9])
+        >>> area.km2, area.afloat, area.rectangle.corners
     """
-    if int(result.member.max()) + 1 < FEWEST_MEMBERS:
+    if not all(0 < level < 1 for level in levels):
+        raise InputError(f"levels={levels!r} must be shares between 0 and 1, such as 0.9.")
+    releases, land = list(ensembles(result)), LandMask.of(result)
+    if releases and max(len(each.status) for each in releases) < FEWEST_MEMBERS:
         raise InputError(f"Search areas need an ensemble: give members={FEWEST_MEMBERS} or more.")
-    records = records_at((result.time[0] - result.time[0, 0]).to_numpy(), at)
-    return [area for name, members in ensembles(result) for area in _areas(name, members.isel(obs=records), levels)]
+    pairs = zip(releases, valid_times(at, [each.time for each in releases]), strict=True)
+    return [area for ensemble, times in pairs for time in times for area in areas_at(ensemble, time, levels, land)]
 
 
-def _areas(name: str, members: xr.Dataset, levels: Sequence[float]) -> Iterator[Area]:
-    positions = np.stack([members.lon, members.lat], axis=-1).swapaxes(0, 1)
-    for time, cloud in zip(members.time[0].to_numpy(), map(Clouds.of, positions[:, None]), strict=True):
-        # On axes along which the kernel is round, one grid resolves a thin filament as well as a disc.
-        kernel = cloud.kernel[0]
-        round_ = cloud.members[0] @ torch.linalg.inv(kernel).T
-        ends = zip(round_.amin(0) - KERNEL_REACH, round_.amax(0) + KERNEL_REACH, strict=True)
-        axes = [torch.linspace(low, high, max(OUTLINE_NODES, min(int(2 * (high - low)), 256))) for low, high in ends]
-        nodes = torch.stack(torch.meshgrid(*axes, indexing="xy"), dim=-1) @ kernel.T
-        density = cloud.density(nodes.view(1, -1, 2)).view(nodes.shape[:2])
-        contours = contour_generator(
-            nodes[..., 0].numpy(), nodes[..., 1].numpy(), density.numpy(), fill_type="OuterOffset"
-        )
-        for level in levels:
-            pieces = zip(*contours.filled(float(cloud.edge(level)), np.inf), strict=True)
-            rings = (np.split(points, offsets[1:-1]) for points, offsets in pieces)
-            outline = shapely.MultiPolygon([(outer, holes) for outer, *holes in rings])
-            degrees = shapely.transform(outline, lambda km, of=cloud: of.to_degrees(torch.tensor(km)[None])[0])
-            yield Area(name, time, level, outline.area, degrees)
+def areas_at(ensemble: Ensemble, time: np.datetime64, levels: Sequence[float], land: LandMask) -> Iterator[Area]:
+    snapshot = ensemble.at(time)
+    afloat, shares = snapshot.afloat, snapshot.shares
+    if len(afloat) < FEWEST_MEMBERS or shares.mostly_lost:
+        return
+    # Sorted first, so that an even selection follows the cloud whatever the order of its members.
+    afloat = afloat[np.lexsort(afloat.T)]
+    afloat = afloat[np.linspace(0, len(afloat) - 1, min(len(afloat), MOST_MEMBERS)).astype(int)]
+    cloud = Clouds.of(afloat[None])
+    outlines = _contours(cloud, levels)
+    west, south, east, north = shapely.total_bounds(outlines)
+    sea, members = land.sea(Box(west, east, south, north)), shapely.multipoints(afloat)
+    for level, outline in zip(levels, outlines, strict=True):
+        parts = shapely.get_parts(shapely.make_valid(outline, method="structure") & sea)
+        # A kernel may reach across a spit into water that no member is in.
+        shapely.prepare(parts)
+        parts = parts[(shapely.area(parts) > 0) & shapely.intersects(parts, members)]
+        if len(parts):
+            outline = shapely.MultiPolygon(parts)
+            km2 = shapely.transform(outline, lambda degrees: cloud.to_km(degrees[None])[0].numpy()).area
+            yield Area(ensemble.id, time, level, km2, outline, time - ensemble.time[0], **shares._asdict())
 
 
-def beaching(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each start and stretch of shore: the `chance`, the median place, and the `first` and `median` time.
-
-    The likeliest shores come first. After five, one row with no place takes the rest.
-    """
-    rows = []
-    first, last = result.isel(obs=slice(1)), result.isel(obs=slice(-1, None))
-    ends = pd.DataFrame({key: last[key].values.ravel() for key in ("id", "status", "lon", "lat", "stop_time")})
-    ends = ends.assign(start=first.time.values.ravel(), members=ends.groupby("id").id.transform("size"))
-    for name, ashore in ends[ends.status == Status.BEACHED].groupby("id", sort=False):
-        lon, lat, time, start, members = (
-            ashore[key].to_numpy() for key in ("lon", "lat", "stop_time", "start", "members")
-        )
-        lon = wrap(lon, mean_longitude(lon))
-        km = KM_PER_DEGREE * np.column_stack([lon * np.cos(np.deg2rad(lat[:1])), lat])
-        left = np.ones(len(lon), bool)
-        for shore in range(MOST_SHORES + 1):
-            if not left.any():
-                break
-            cells, counts = np.unique(np.round(km[left] / SHORE_KM * 2), axis=0, return_counts=True)
-            near = np.hypot(*(km - cells[counts.argmax()] * SHORE_KM / 2).T) <= SHORE_KM
-            here = left & (near | (shore == MOST_SHORES))
-            times = time[here][np.argsort(np.abs(time - start)[here])]
-            place = (wrap(np.median(lon[here])), np.median(lat[here])) if shore < MOST_SHORES else (np.nan, np.nan)
-            rows.append((str(name), here.sum() / members[0], *place, times[0], times[len(times) // 2]))
-            left &= ~here
-    return pd.DataFrame(rows, columns=["id", "chance", "lon", "lat", "first", "median"])
-
-
-def in_words(result: xr.Dataset, areas: Sequence[Area], most: int) -> list[str]:
-    """Up to about `most` lines for a person, start by start."""
-    lines = list(islice(_lines(result, areas), most + 1))
-    return lines if len(lines) <= most else [*lines[:most], "and more, in the output files"]
-
-
-def _lines(result: xr.Dataset, areas: Sequence[Area]) -> Iterator[str]:
-    for name, members in ensembles(result):
-        lon, lat, time = (members[key].values[:, -1] for key in ("lon", "lat", "time"))
-        end = f"{wrap(np.median(wrap(lon, mean_longitude(lon)))):.4f}, {np.median(lat):.4f}"
-        shares = pd.Series(members.status.values).value_counts(normalize=True).sort_index()
-        fates = ", ".join(f"{share:.1%} {Status(code).name.lower()}" for code, share in shares.items())
-        place = f"median lon, lat {end}; {fates}" if len(lon) > 1 else f"lon, lat {end}; {fates.split()[-1]}"
-        yield f"{name}: at {spell(time[0])} UTC, {place}"
-        for area in (area for area in areas if area.id == name):
-            yield f"  {area.level:.0%} region at {spell(area.time)}: {area.km2:,.1f} km²"
-        for shore in beaching(members).itertuples():
-            place = "elsewhere" if np.isnan(shore.lon) else f"near {shore.lon:.3f}, {shore.lat:.3f}"
-            first, median = (spell(each.to_datetime64()) for each in (shore.first, shore.median))
-            yield f"  {shore.chance:.1%} beach {place}: first {first}, half by {median}"
+def _contours(cloud: Clouds, levels: Sequence[float]) -> list[shapely.MultiPolygon]:
+    """On axes along which the kernel is round, one grid resolves a thin filament as well as a disc."""
+    kernel = cloud.kernel[0]
+    whitened = cloud.members[0] @ torch.linalg.inv(kernel).T
+    ends = zip(whitened.amin(0) - KERNEL_REACH, whitened.amax(0) + KERNEL_REACH, strict=True)
+    axes = [torch.linspace(low, high, int(np.clip(float(3 * (high - low)), *OUTLINE_NODES))) for low, high in ends]
+    # A round kernel is the product of one along each axis.
+    x, y = ((-0.5 * (axis[:, None] - whitened[:, i]) ** 2).clamp(min=-30).exp() for i, axis in enumerate(axes))
+    density = cloud.peak[0] * (y @ x.T) / len(whitened)
+    nodes = cloud.to_degrees((torch.stack(torch.meshgrid(*axes, indexing="xy"), dim=-1) @ kernel.T).double())
+    contours = contour_generator(nodes[..., 0], nodes[..., 1], density.numpy(), fill_type="OuterOffset")
+    outlines = []
+    for level in levels:
+        # Members that all lie at one place are denser than any node.
+        edge = min(float(cloud.edge(level)), 0.99 * float(density.max()))
+        pieces = zip(*contours.filled(edge, np.inf), strict=True)
+        rings = (np.split(points, offsets[1:-1]) for points, offsets in pieces)
+        outlines.append(shapely.MultiPolygon([(outer, holes) for outer, *holes in rings]))
+    return outlines

@@ -1,8 +1,8 @@
 """Running any number of particles: in groups that share their fields, each through the integrator."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import torch
 from driftnet.cluster import shared_out
 from driftnet.data.groups import halve_down_to, split_while_cheaper
 from driftnet.data.lattice import Box
-from driftnet.data.times import SECOND
+from driftnet.data.times import SECOND, as_timedelta
 from driftnet.dynamics.coast import Status
 from driftnet.dynamics.compiled import Kernels
 from driftnet.dynamics.integrator import integrate
@@ -21,6 +21,7 @@ from driftnet.dynamics.sphere import METRES_PER_DEGREE, mean_longitude, wrap
 from driftnet.errors import InputError
 from driftnet.forecast.follower import Follower, leg_seconds, usual_values, values_within, widen
 from driftnet.forecast.forcing import Forcing
+from driftnet.models.error_model import ErrorModel
 from driftnet.progress import progress
 
 # Steps that `step=None` chooses among. They divide an hour, so they end on the usual frames and records.
@@ -43,26 +44,46 @@ class Run:
     step: float | None = None
     scheme: str = "rk4"
     diffusivity: float = 0.0
-    spread: bool = False
-    """Whether to add the model's learned random velocity."""
-    start_window: float = 0.0
-    """Each particle sets off at a random time within this many seconds of its release."""
+    error_models: tuple[ErrorModel, ...] = ()
+    """Each particle takes the random velocity of one of these, if there are any."""
+    spin_up: float = 0.0
+    """Seconds for which the run goes before its first record, and before `duration` begins to count."""
     seed: int = 0
     device: str = "cpu"
     kernels: Kernels | None = None
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.duration, self.step or math.inf, self.output_step)
+        """It counts from the start of the spin-up."""
+        return Schedule(self.duration + self.head_start, self.step or math.inf, self.output_step, spin_up=self.spin_up)
+
+    @property
+    def head_start(self) -> float:
+        """The spin-up, in the direction of time."""
+        return math.copysign(self.spin_up, self.duration)
+
+    @property
+    def leads(self) -> np.ndarray:
+        """Seconds from the first record to each."""
+        return self.schedule.records() - self.head_start
 
 
-class Starts(NamedTuple):
+@dataclass(frozen=True)
+class Particles:
     lon: np.ndarray
     lat: np.ndarray
-    release: np.ndarray
+    time: np.ndarray
+    """Of the first record."""
+    wait: np.ndarray | None = None
+    """Seconds for which each lies at its start, from the start of the spin-up."""
+    error_model: np.ndarray | None = None
+    """Which of the run's each takes. By default the first."""
+    state: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Entries on (particle, channel)."""
 
-    def take(self, rows: np.ndarray) -> "Starts":
-        return Starts(self.lon[rows], self.lat[rows], self.release[rows])
+    def take(self, rows: np.ndarray) -> "Particles":
+        columns = {name: values[rows] for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+        return Particles(**columns, state={name: values[rows] for name, values in self.state.items()})
 
 
 class Outcome(NamedTuple):
@@ -72,23 +93,24 @@ class Outcome(NamedTuple):
     lat: np.ndarray
     status: np.ndarray
     stopped_after: np.ndarray
+    """Seconds from the first record."""
     step: np.ndarray
     inputs_used: np.ndarray
     """At each record for a model that adapts; otherwise it has no columns."""
 
 
-def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarray, run: Run) -> Outcome:
+def drift(forcing: Forcing, particles: Particles, run: Run) -> Outcome:
     if run.duration < 0 and forcing.model.remember_every:
         raise InputError(
             f"A {forcing.model.name} model remembers the track so far, so it cannot run backward. "
             "Backtrack without a model, or with a linear one."
         )
-    start, end = np.sort([release, release + round(run.duration * 1e9) * np.timedelta64(1, "ns")], axis=0)
-    forcing.require(start, end)
+    lon, lat, time = particles.lon, particles.lat, particles.time
+    forcing.require(*np.sort([time - as_timedelta(run.head_start), time + as_timedelta(run.duration)], axis=0))
     # On a global grid the seam goes where the particles are not.
-    starts = Starts(wrap(lon, mean_longitude(lon) if forcing.centre is None else forcing.centre), lat, release)
+    starts = replace(particles, lon=wrap(lon, mean_longitude(lon) if forcing.centre is None else forcing.centre))
 
-    count, records = len(lon), len(run.schedule.records())
+    count, records = len(lon), len(run.leads)
     outcome = Outcome(
         np.empty((count, records)),
         np.empty((count, records)),
@@ -99,7 +121,9 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
     )
     inside = forcing.domain.holds(starts.lon, lat)
     outcome.lon[~inside], outcome.lat[~inside] = wrap(lon[~inside, None]), lat[~inside, None]
-    groups = list(_groups(forcing, starts, np.flatnonzero(inside), run))
+    error_model = 0 if particles.error_model is None else particles.error_model
+    alike = (np.flatnonzero(inside & (error_model == each)) for each in range(len(run.error_models) or 1))
+    groups = [group for rows in alike for group in _groups(forcing, starts, rows, run)]
     # Each group has a seed of its own, so it makes no difference where and in what order they run.
     seeds = [run.seed, *np.random.SeedSequence(run.seed).generate_state(len(groups)).tolist()]
     tasks = ((starts.take(rows), seed) for rows, seed in zip(groups, seeds, strict=False))
@@ -110,10 +134,10 @@ def drift(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, release: np.ndarra
     return outcome
 
 
-def _groups(forcing: Forcing, starts: Starts, rows: np.ndarray, run: Run) -> Iterator[np.ndarray]:
+def _groups(forcing: Forcing, starts: Particles, rows: np.ndarray, run: Run) -> Iterator[np.ndarray]:
     """`rows` in groups that are near in place and time."""
-    lon, lat, seconds = starts.lon, starts.lat, (starts.release - starts.release.min()) / SECOND
-    leg, speed, limit = leg_seconds(forcing, run.duration), forcing.model.usual_speed, usual_values(forcing)
+    lon, lat, seconds = starts.lon, starts.lat, (starts.time - starts.time.min()) / SECOND
+    leg, speed, limit = leg_seconds(forcing, run.schedule.duration), forcing.model.usual_speed, usual_values(forcing)
 
     def cost(group: np.ndarray) -> float:
         box = widen(Box.around(lon[group], lat[group]), speed * leg)
@@ -127,8 +151,9 @@ def _groups(forcing: Forcing, starts: Starts, rows: np.ndarray, run: Run) -> Ite
 
 
 @torch.inference_mode()
-def _drift_group(forcing: Forcing, run: Run, task: tuple[Starts, int], show: bool) -> Outcome:
-    ((lon, lat, release), seed), device = task, torch.device(run.device)
+def _drift_group(forcing: Forcing, run: Run, task: tuple[Particles, int], show: bool) -> Outcome:
+    (group, seed), device = task, torch.device(run.device)
+    lon, lat, release = group.lon, group.lat, group.time - as_timedelta(run.head_start)
     meridian, generator = float(np.round(lon.mean())), torch.Generator(device).manual_seed(seed)
     # A CPU samples each batch entry on one thread. The layout takes no account of how many threads there are,
     # so that a seed gives the same members on any machine.
@@ -137,29 +162,35 @@ def _drift_group(forcing: Forcing, run: Run, task: tuple[Starts, int], show: boo
     start = torch.from_numpy(np.stack([lon[layout] - meridian, lat[layout]], axis=1)).to(device)
     delay = (release - release.min()) / SECOND
     clock = torch.from_numpy(delay[layout]).to(device) if delay.any() else 0.0
-    wait = run.start_window * torch.rand(layout.shape, generator=generator, device=device) if run.start_window else None
+    wait = None if group.wait is None else torch.from_numpy(group.wait[layout]).to(device)
+    state = {name: torch.from_numpy(values[layout]).to(device).mT.contiguous() for name, values in group.state.items()}
 
-    spread = forcing.model.spread if run.spread else None
-    spread_by = generator if run.spread else None
-    follower = Follower(forcing, release, run.duration, meridian, device, run.diffusivity, spread_by)
-    follower(AT_RELEASE, start)
+    errors = None
+    if run.error_models:
+        errors = run.error_models[0 if group.error_model is None else group.error_model[0]].to(device)
+    follower = Follower(forcing, release, run.schedule.duration, meridian, device, run.diffusivity, errors)
+    renew_every = [renewal.interval for renewal in follower(AT_RELEASE, start).flow.renewals()]
     step = run.step or default_step(forcing, follower.top_speed, float(np.abs(lat).max()))
-    renewal = forcing.model.remember_every if spread is None else spread.interval
-    steps = list(replace(run.schedule, step=step, remember_every=renewal))
+    steps = list(replace(run.schedule, step=step, renew_every=renew_every))
     shown = progress(steps, "Drifting", len(steps)) if show else steps
-    result = integrate(follower, start, shown, clock, run.scheme, run.diffusivity, generator, wait, run.kernels)
+    result = integrate(follower, start, shown, clock, run.scheme, run.diffusivity, generator, wait, state, run.kernels)
 
     def particles(values: torch.Tensor) -> np.ndarray:
         return values.flatten(0, 1)[: len(lon)].cpu().numpy()
 
-    east, north = particles(result.positions[..., 0].add_(meridian)), particles(result.positions[..., 1])
+    # The integrator always records the start, which is no record of a run with a spin-up.
+    records = slice(-len(run.leads), None)
+    east, north = (
+        particles(result.positions[..., records, 0].add_(meridian)),
+        particles(result.positions[..., records, 1]),
+    )
     status = particles(result.status)
     beached = np.flatnonzero(status == Status.BEACHED)
     status[beached[forcing.mask.off_grid(east[beached, -1], north[beached, -1])]] = Status.LEFT_DOMAIN
-    used = np.empty((len(lon), 0)) if result.inputs_used is None else particles(result.inputs_used)
+    used = np.empty((len(lon), 0)) if result.inputs_used is None else particles(result.inputs_used[..., records])
     if east.min() < -180 or east.max() >= 180:
         east = wrap(east)
-    return Outcome(east, north, status, particles(result.stopped_after), np.full(len(lon), step), used)
+    return Outcome(east, north, status, particles(result.stopped_after) - run.head_start, np.full(len(lon), step), used)
 
 
 def default_step(forcing: Forcing, top_speed: float, lat: float) -> float:

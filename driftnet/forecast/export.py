@@ -10,12 +10,13 @@ import xarray as xr
 from driftnet import __version__
 from driftnet.data.align import Extent, require_fit
 from driftnet.data.lattice import Lattice
-from driftnet.data.times import SECOND, as_interval, spell
+from driftnet.data.times import SECOND, spell
 from driftnet.dynamics.coast import Status
 from driftnet.dynamics.schedule import Step
 from driftnet.errors import InputError
 from driftnet.forecast.follower import Follower
 from driftnet.forecast.forcing import Forcing, sources_of
+from driftnet.io.durations import as_interval
 from driftnet.models.base import VelocityModel
 from driftnet.progress import note
 
@@ -87,8 +88,8 @@ def _velocities(forcing: Forcing, lattice: Lattice, times: np.ndarray) -> np.nda
     follower = Follower(forcing, times[:1], seconds[-1], lattice.centre, torch.device("cpu"))
     frames = []
     for time in seconds.tolist():
-        scene = follower(Step(time, time, remember=False, record=False), position)
-        velocity, known = scene.flow.velocity(time, position, None)
+        scene = follower(Step(time, time), position)
+        velocity, known = scene.flow.velocity(time, position, {})
         at_sea = (scene.coast.status(position) == Status.AFLOAT)[:, None]
         frames.append(velocity.where(at_sea if known is None else at_sea & known, torch.nan))
     return torch.cat(frames).view(-1, *nodes.shape).float().numpy()

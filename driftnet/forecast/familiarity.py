@@ -1,21 +1,31 @@
-"""Telling when a model is used far outside what it was trained on."""
+"""Telling when a model is used far outside what it was trained on, and which error model it then gets."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 
 from driftnet.data.lattice import Box
 from driftnet.data.points import vectors_at
 from driftnet.data.source import Source
+from driftnet.data.times import as_timedelta
 from driftnet.dynamics.sphere import wrap
 from driftnet.forecast.follower import widen
 from driftnet.forecast.forcing import Forcing
+from driftnet.models.error_model import ErrorModel, built_in_error_model
 
 FAR_M = 500e3
 FAR_DEPTH_M = 5.0
 # Fields are unfamiliar if they are this many times stronger or coarser, and a run if it is this much longer.
 FAR_FACTOR = 3.0
 MOST_POINTS = 500
+# The size of errors changes from one sea to the next over a shorter way than the model's skill does.
+FAR_FOR_ERRORS_M = 100e3
+# Error models are compared in a current of this speed (m/s), at this lead time (s).
+COMPARED_AT = (0.3, 48 * 3600.0)
+# The names under which the twin ocean and its stand-in products are prepared.
+_TWIN = re.compile(r"\b(twin|synthetic-\w+)-[0-9a-f]{12}\b")
 
 
 def strengths(sources: Mapping[str, Source], lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> dict[str, float]:
@@ -30,9 +40,11 @@ def strengths(sources: Mapping[str, Source], lon: np.ndarray, lat: np.ndarray, t
     return found
 
 
-def unfamiliar(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, time: np.ndarray, duration: float) -> Iterator[str]:
+def out_of_distribution_warnings(
+    forcing: Forcing, lon: np.ndarray, lat: np.ndarray, time: np.ndarray, duration: float
+) -> Iterator[str]:
     """A sentence for each way in which a run, given by points along it, is far from the model's training."""
-    model, trained = forcing.model, forcing.model.provenance
+    trained = forcing.model.provenance
     if not trained:
         return
     if trained["synthetic"]:
@@ -43,6 +55,37 @@ def unfamiliar(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, time: np.ndar
             (lat * (box.south + box.north) < 0).any()
         )
         yield f"The run goes over {FAR_M / 1e3:.0f} km beyond the training region, {box}{flipped}."
+    if forcing.model.spacing and abs(duration) > FAR_FACTOR * trained["duration_s"]:
+        yield f"The run is {abs(duration) / trained['duration_s']:.0f} times as long as the training tracks."
+    yield from _field_warnings(forcing, lon, lat, time)
+
+
+def error_models_for(
+    forcing: Forcing, releases: pd.DataFrame, duration: float
+) -> tuple[tuple[ErrorModel, ...], np.ndarray]:
+    """The model's own error model, if it has one, then the built-in one; and which of them each release takes.
+
+    A learned error model holds only on fields like those of its training, and in the same sea. Elsewhere the built-in
+    one stands in, enlarged if it is the smaller.
+    """
+    own, trained, built_in = forcing.model.spread, forcing.model.provenance, built_in_error_model()
+    far = np.zeros(len(releases), np.int8)
+    if own is None or not trained:
+        return (built_in if own is None else own,), far
+    lon, lat, box = releases.lon.to_numpy(), releases.lat.to_numpy(), Box(*trained["box"])
+    near = widen(box, FAR_FOR_ERRORS_M).holds(wrap(lon, box.centre), lat)
+    rows = np.resize(np.flatnonzero(near)[:: near.sum() // MOST_POINTS + 1], MOST_POINTS if near.any() else 0)
+    during = releases.time.to_numpy()[rows] + as_timedelta(np.linspace(0, duration, len(rows)))
+    left_the_twin = trained["synthetic"] and not all(_TWIN.search(each.label) for each in forcing.sources.values())
+    far[:] = left_the_twin or not near.any() or any(_field_warnings(forcing, lon[rows], lat[rows], during)) or ~near
+    speed, seconds = COMPARED_AT
+    ratio = own.displacement_deviation(speed, [seconds]) / built_in.displacement_deviation(speed, [seconds])
+    built_in.gain.fill_(max(float(ratio), 1.0))
+    return (own, built_in), far
+
+
+def _field_warnings(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> Iterator[str]:
+    model, trained = forcing.model, forcing.model.provenance
     depths = [source.depth_m or 0.0 for source in forcing.sources.values() if source.quantity == "ssc"]
     if depths and abs(max(depths) - trained["depth_m"]) > FAR_DEPTH_M:
         yield f"The model was trained on currents at {trained['depth_m']:g} m, and these are at {max(depths):g} m."
@@ -50,8 +93,6 @@ def unfamiliar(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, time: np.ndar
         ratio = max(np.divide(forcing.base.lattice.spacing, model.spacing), key=lambda each: abs(np.log(each)))
         if not 1 / 2 < ratio < 2:
             yield f"The fields' cells are {ratio:.2g} times the size of those in training, and were regridded."
-        if abs(duration) > FAR_FACTOR * trained["duration_s"]:
-            yield f"The run is {abs(duration) / trained['duration_s']:.0f} times as long as the training tracks."
     for predictor, speed in strengths(forcing.sources, lon, lat, time).items():
         if speed > FAR_FACTOR * (usual := trained["strengths"].get(predictor, np.inf)):
             yield f"{predictor} is {speed / usual:.0f} times as strong along this run as in training."

@@ -16,7 +16,7 @@ from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
 from driftnet.errors import InputError
 from driftnet.forecast.forcing import Forcing
-from driftnet.models.spread import Perturbed
+from driftnet.models.error_model import ErrorModel, Perturbed
 
 LEG_FRAMES = 48
 LONGEST_LEG_S = 10 * 86400.0
@@ -55,8 +55,8 @@ def widen(box: Box, metres: float) -> Box:
 class Follower:
     """Gives the integrator a scene for each step. Memory follows the particles' spread, not the record's length.
 
-    Longitudes in the scenes count from `meridian`, and times from the first release. With a generator
-    to `spread_by`, they carry the model's random velocity.
+    Longitudes in the scenes count from `meridian`, and times from the first release. With `errors`, they
+    carry that random velocity.
     """
 
     def __init__(
@@ -67,11 +67,11 @@ class Follower:
         meridian: float,
         device: torch.device,
         diffusivity: float = 0.0,
-        spread_by: torch.Generator | None = None,
+        errors: ErrorModel | None = None,
     ) -> None:
         self.forcing, self.duration, self.meridian, self.device = forcing, duration, meridian, device
         self.diffusivity, self.domain = diffusivity, forcing.domain
-        self.spread_by = spread_by
+        self.errors = errors
         self.release = np.unique(release)
         self.leg = leg_seconds(forcing, duration)
         self.scene: Scene | None = None
@@ -130,8 +130,8 @@ class Follower:
         lattice = forcing.mask.lattice.near(self.box.centre).piece(self.box, halo=1)
         land, grid = forcing.mask.land(lattice, *span), to_grid([lattice], self.meridian)
         flow = model.flow(fields)
-        if self.spread_by is not None and model.spread is not None:
-            flow = Perturbed(flow, model.spread, self.spread_by)
+        if self.errors is not None:
+            flow = Perturbed(flow, self.errors)
         return Scene(flow, to_coast(land, grid, self.domain, self.meridian, self.device))
 
     def _refuse_empty_frames(self, source: Source, span: tuple[np.datetime64, np.datetime64]) -> None:

@@ -13,9 +13,7 @@ from driftnet.data.source import Source, mask_source, quantities_in
 from driftnet.errors import InputError
 from driftnet.io.fields import open_fields
 from driftnet.models.base import VelocityModel, quantity_of
-from driftnet.models.weighted_sum import WeightedSum
 
-CURRENTS = ("ssc", "geo", "ssh")
 # A start on the last node is inside, whatever rounding did to either.
 EDGE_DEGREES = 1e-9
 
@@ -34,16 +32,6 @@ def sources_of(fields: Any) -> list[Source]:
     if not sources:
         raise InputError("No fields were given. Pass what open_fields returns.")
     return sources
-
-
-def physical_model(sources: Sequence[Source], windage: float, stokes: float) -> WeightedSum:
-    """Current, wind and Stokes drift. Without `ssc` the current is `geo`, or else the geostrophy of `ssh`."""
-    current = next((q for q in CURRENTS if any(source.quantity == q for source in sources)), None)
-    if current is None:
-        held = ", ".join(source.label for source in sources)
-        raise InputError(f"The fields hold no current ({', '.join(CURRENTS)}), only {held}. Add a current.")
-    gains = {name: gain for name, gain in {current: 1.0, "wind": windage, "stokes": stokes}.items() if gain}
-    return WeightedSum(list(gains), list(gains.values()))
 
 
 def find_source(predictor: str, predictors: Sequence[str], sources: Sequence[Source]) -> Source | None:

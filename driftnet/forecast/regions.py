@@ -63,13 +63,13 @@ class Clouds:
     @cached_property
     def member_density(self) -> Float[Tensor, "cloud member"]:
         """At each member, from the others."""
-        return (self._kernel_sums(self.members) - self._peak).clamp(min=0) / (self.members.shape[1] - 1)
+        return (self._kernel_sums(self.members) - self.peak).clamp(min=0) / (self.members.shape[1] - 1)
 
     def edge(self, level: float) -> Float[Tensor, "cloud 1"]:
         """The density at the edge of the region that holds `level`."""
         count = self.members.shape[1]
         place = min(max(((1 - level) * (count + 1) - 1) / (count - 1), 0), 1)
-        return self.member_density.quantile(place, dim=1, keepdim=True).clamp(min=1e-4 * self._peak / count)
+        return self.member_density.quantile(place, dim=1, keepdim=True).clamp(min=1e-4 * self.peak / count)
 
     def level_of(self, points: Points) -> Float[Tensor, "cloud point"]:
         """The share that the smallest region with each point in it holds: uniform on 0..1 if spread is right."""
@@ -84,7 +84,8 @@ class Clouds:
         return torch.where(density >= self.edge(level), 1 / density, 0).mean(dim=1)
 
     @property
-    def _peak(self) -> Float[Tensor, "cloud 1"]:
+    def peak(self) -> Float[Tensor, "cloud 1"]:
+        """Of one kernel, per km²."""
         return 1 / (2 * torch.pi * self.kernel[:, :1, 0] * self.kernel[:, 1:, 1])
 
     def _kernel_sums(self, points: Points) -> Float[Tensor, "cloud point"]:
@@ -92,7 +93,7 @@ class Clouds:
         clouds = max(PAIRS_AT_ONCE // (points.shape[1] * self.members.shape[1]), 1)
         parts = zip((points @ whiten).split(clouds), (self.members @ whiten).split(clouds), strict=True)
         sums = [(-0.5 * torch.cdist(at, of).square_()).clamp_(min=-60).exp_().sum(dim=2) for at, of in parts]
-        return self._peak * torch.cat(sums)
+        return self.peak * torch.cat(sums)
 
 
 def _to_km(points: Tensor, centre: Tensor) -> Points:

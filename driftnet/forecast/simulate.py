@@ -2,51 +2,60 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from driftnet.cluster import connected
-from driftnet.data.times import SECOND, as_duration, as_interval
+from driftnet.data.times import SECOND
 from driftnet.dynamics.schemes import SCHEMES
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
-from driftnet.forecast.engine import STEPS_S, Run, drift
-from driftnet.forecast.familiarity import MOST_POINTS, unfamiliar
-from driftnet.forecast.forcing import Forcing, physical_model, sources_of
+from driftnet.forecast.caveats import run_warnings, with_warnings
+from driftnet.forecast.engine import STEPS_S, Particles, Run, drift
+from driftnet.forecast.familiarity import error_models_for
+from driftnet.forecast.forcing import Forcing, sources_of
 from driftnet.forecast.kernels import KernelCache
-from driftnet.forecast.starts import checked_starts, scattered
-from driftnet.forecast.trajectories import as_trajectories
+from driftnet.forecast.members import members_of
+from driftnet.forecast.physics import is_zero, physical_model, unused_field_warnings
+from driftnet.forecast.releases import checked_releases
+from driftnet.forecast.trajectories import as_trajectories, with_releases
+from driftnet.io.durations import as_duration, as_interval
 from driftnet.models.base import VelocityModel
 from driftnet.models.points import PointModel
-from driftnet.progress import note
 
 MOST_RECORDS = 500_000_000
 MOST_STEPS = 5_000_000
+# For a release that has a shape, a period or an amount, which one track cannot stand for.
+DEFAULT_CLOUD_MEMBERS = 1000
 
 
 def simulate(
     fields: Any,
-    lon: ArrayLike,
-    lat: ArrayLike,
-    time: Any,
-    duration: Any,
+    lon: ArrayLike | None = None,
+    lat: ArrayLike | None = None,
+    time: Any = None,
+    duration: Any = None,
     model: VelocityModel | None = None,
-    windage: float = 0.0,
+    windage: Any = None,
     step: Any = None,
     output_step: Any = "1h",
     ids: Sequence[Any] | None = None,
-    members: int = 1,
+    members: int | None = None,
     diffusivity: float | None = None,
     seed: int = 0,
     *,
+    object: str | None = None,
+    release: Any = None,
+    amount: Any = None,
     stokes: float = 0.0,
     start_radius_km: float = 0.0,
     start_window: Any = None,
@@ -56,64 +65,106 @@ def simulate(
     cluster: str | None = None,
     compile: bool | None = None,
 ) -> xr.Dataset:
-    """Drift particles through `fields`: one opened Dataset, a list of them, or `{product: Dataset}`.
+    """Drift particles through gridded fields.
 
-    `lon`, `lat` (degrees) and `time` (UTC) are scalars or one per particle. A negative `duration` runs
-    backward. `model=None` is current + `windage` x wind + `stokes` x Stokes drift. `step=None` picks a step from
-    the grid, the speeds and the fields' clock.
+    Args:
+        fields: One opened Dataset, a list of them, or `{product: Dataset}`.
+        lon: Degrees east: one value, or one for each start. Text may be in degrees and minutes.
+        lat: Degrees north, likewise.
+        time: UTC, likewise. Members of `"FROM/TO"` set off evenly over that period.
+        duration: Such as `"48h"`; negative to run backward. It counts from `time`, or from FROM (backward, from TO).
+        model: What `load_model` returns. Without one, drift is the current plus the effect of wind and waves.
+        windage: The share of the wind to add: a number, a list with one for each start, or a `(low, high)` tuple
+            from which each member draws its own.
+        step: Of the integration. By default it suits the grid, the speeds and the fields' clock.
+        output_step: Between records.
+        ids: A name for each start.
+        members: Tracks from each start. By default 1, or 1,000 with a `release`, a period or an `amount`. More than
+            one carry the model's own error model or, failing that, the built-in one.
+        diffusivity: In m²/s. It replaces the error model with a random walk, even if it is 0.
+        seed: The same seed gives the same members.
+        object: A leeway class, such as `"person-in-water"` or `"PIW-4"`, instead of a `windage`.
+        release: Instead of `lon` and `lat`: points, a line or polygons, as a GeoJSON file, a mapping or a shapely
+            geometry. A list gives several releases.
+        amount: Of each release, to be shared among its members: a number, or text with a unit such as `"200 t"`.
+        stokes: The share of the Stokes drift to add.
+        start_radius_km: A normal error of the start along each axis.
+        start_window: Members set off within this long of `time`, before or after it.
+        drifter_type: For a model with weights by type of drifter.
+        scheme: `"rk4"` or `"midpoint"`.
+        device: `"cpu"` or `"cuda"`.
+        cluster: The address of a Dask scheduler, whose workers then share the particles.
+        compile: True builds machine code for this kind of run, once on a machine. By default that is used if it is
+            there, and built if it pays at once.
 
-    Each start gets `members` adjacent tracks. They spread by `diffusivity` (m²/s) or, if that is None, by the
-    model's learned random velocity; by a normal error of `start_radius_km` along each axis; and by setting off at
-    any time within `start_window` of `time`.
+    Returns:
+        `lon`, `lat` and `time` on (trajectory, obs), and `id`, `member`, `status` and `stop_time` on trajectory. The
+        members of a start are adjacent and share their times. `attrs["warnings"]` is there if there are any.
 
-    `cluster` is the address of a Dask scheduler, whose workers then share the particles. `compile=True` builds machine
-    code for this kind of run, once on a machine; by default that is used if it is there, and built if it pays at once.
+    Raises:
+        InputError: The request is unclear, or the fields do not cover the run in time.
 
-    Returns `lon`, `lat` and `time` on (trajectory, obs), and `id`, `member`, `status` and `stop_time` on
-    trajectory. Raises `InputError` if the fields do not cover the run in time.
+    Example:
+        >>> fields = [driftnet.open_fields("currents/"), driftnet.open_fields("wind/")]
+        >>> driftnet.simulate(fields, 9.92, 42.85, "2014-05-17T06:00", "48h", object="life-raft", members=1000)
     """
-    starts = checked_starts(lon, lat, time, ids)
-    _check_model(model, windage, stokes)
-    _check_numbers(members, seed, diffusivity=diffusivity or 0.0, start_radius_km=start_radius_km)
     run = Run(
-        as_duration(duration, "duration") / SECOND,
-        as_interval(output_step, "output_step") / SECOND,
-        None if step is None else as_interval(step, "step") / SECOND,
-        scheme,
-        diffusivity or 0.0,
-        members > 1 and diffusivity is None and model is not None and model.spread is not None,
-        0.0 if start_window is None else as_interval(start_window, "start_window") / SECOND,
-        int(seed),
-        device,
+        duration=float(as_duration(duration, "duration") / SECOND),
+        output_step=as_interval(output_step, "output_step") / SECOND,
+        step=None if step is None else as_interval(step, "step") / SECOND,
+        scheme=scheme,
+        diffusivity=diffusivity or 0.0,
+        spin_up=0.0 if start_window is None else as_interval(start_window, "start_window") / SECOND,
+        seed=seed,
+        device=device,
     )
-    _check_size(run, len(starts) * members)
-    steps = abs(run.duration) / min(run.step or STEPS_S[0], run.output_step)
-    run = replace(run, kernels=KernelCache.choose(compile, len(starts) * members, starts.time.nunique(), steps))
-    forcing = forcing_for(fields, model if drifter_type is None else for_type(model, drifter_type), windage, stokes)
-    forcing.model.to(device).eval()
-    if not forcing.domain.holds(wrap(starts.lon, forcing.centre or 0), starts.lat).any():
-        raise InputError(
-            f"No start lies within the fields, which share {forcing.domain}; the first is at "
-            f"{starts.lon[0]:g}°E, {starts.lat[0]:g}°N. Check the order and the signs of lon and lat."
-        )
-    particles = starts.loc[starts.index.repeat(members)].assign(member=np.tile(np.arange(members), len(starts)))
-    if start_radius_km:
-        particles = scattered(particles, start_radius_km, forcing, run.seed)
-    with connected(cluster):
-        outcome = drift(forcing, particles.lon.to_numpy(), particles.lat.to_numpy(), particles.time.to_numpy(), run)
-    result = as_trajectories(particles, outcome, run, forcing)
+    releases = checked_releases(lon, lat, release, time, ids, amount, backward=run.duration < 0)
+    members = members_for(releases, members)
+    _check_numbers(members, seed, diffusivity=run.diffusivity, start_radius_km=start_radius_km)
+    _check_size(run, releases, members)
+    steps = abs(run.schedule.duration) / min(run.step or STEPS_S[0], run.output_step)
+    kernels = KernelCache.choose(compile, len(releases) * members, releases.time.nunique(), steps)
+    run = replace(run, seed=int(seed), kernels=kernels)
 
-    warnings = list(_warnings(result, forcing, run))
-    if members > 1 and not (run.spread or run.diffusivity or run.start_window or start_radius_km):
-        warnings.append("The members are all alike: give a diffusivity, or a model that has a learned spread.")
-    for warning in warnings:
-        note(warning)
-    return result.assign_attrs(warnings=" ".join(warnings)) if warnings else result
-
-
-def forcing_for(fields: Any, model: VelocityModel | None, windage: float = 0.0, stokes: float = 0.0) -> Forcing:
     sources = sources_of(fields)
-    return Forcing.of(physical_model(sources, windage, stokes) if model is None else model, sources)
+    warnings: list[str] = []
+    if drifter_type is not None:
+        model = for_type(model, drifter_type)
+    if model is None:
+        model = physical_model(sources, windage, object, stokes, len(releases), members)
+        warnings += unused_field_warnings(sources, windage, object, stokes)
+    else:
+        _check_model(model, windage, object, stokes)
+    forcing = Forcing.of(model.to(device).eval(), sources)
+    _check_within(releases, forcing)
+
+    spread, error_model = f"diffusivity {run.diffusivity:g} m2/s", None
+    if members > 1 and diffusivity is None:
+        error_models, choice = error_models_for(forcing, releases, run.duration)
+        run, error_model = replace(run, error_models=error_models), choice.repeat(members)
+        kinds = ["learned", "built-in"] if model.spread is not None else ["built-in"]
+        spread = " and ".join(kinds[each] for each in np.unique(choice))
+    rng = np.random.default_rng(run.seed)
+    table = members_of(releases, members, start_radius_km, run, forcing, rng)
+    particles = Particles(
+        lon=table.lon.to_numpy(),
+        lat=table.lat.to_numpy(),
+        time=table.time.to_numpy(),
+        wait=run.spin_up + table.delay_s.to_numpy() if "delay_s" in table else None,
+        error_model=error_model,
+        state=model.initial_state(len(releases), members, rng),
+    )
+    with connected(cluster):
+        result = as_trajectories(table, drift(forcing, particles, run), run, forcing, spread)
+    if "shape" in releases or start_radius_km or run.spin_up:
+        result = with_releases(result, releases)
+    return with_warnings(result, [*warnings, *run_warnings(result, forcing, members)])
+
+
+def members_for(releases: pd.DataFrame, members: int | None) -> int:
+    if members is not None:
+        return members
+    return 1 if {"shape", "period_s", "amount"}.isdisjoint(releases) else DEFAULT_CLOUD_MEMBERS
 
 
 def for_type(model: VelocityModel | None, drifter_type: str) -> PointModel:
@@ -126,23 +177,21 @@ def for_type(model: VelocityModel | None, drifter_type: str) -> PointModel:
     return typed
 
 
-def _warnings(result: xr.Dataset, forcing: Forcing, run: Run) -> Iterator[str]:
-    if missing := result.attrs.get("predictors_missing"):
-        yield f"Missing for some or all of the run: {missing}. The best weights of the other products stood in."
-    some = slice(None, None, result.lon.size // MOST_POINTS + 1)
-    lon, lat, time = (result[name].values.ravel()[some] for name in ("lon", "lat", "time"))
-    yield from unfamiliar(forcing, lon, lat, time, run.duration)
-
-
-def _check_model(model: Any, windage: Any, stokes: Any) -> None:
-    if model is not None and not isinstance(model, VelocityModel):
+def _check_model(model: Any, windage: Any, object: str | None, stokes: Any) -> None:
+    if not isinstance(model, VelocityModel):
         raise InputError(f"model={model!r:.80} is no model. Pass what driftnet.load_model returns.")
-    if not (isinstance(windage, Real) and abs(float(windage)) <= 1):
-        raise InputError(f"windage={windage!r} must be a share of the wind: 0.03 for 3%.")
-    if not (isinstance(stokes, Real) and 0 <= float(stokes) <= 3):
-        raise InputError(f"stokes={stokes!r} must be a share of the Stokes drift: 1 for all of it.")
-    if model is not None and (windage or stokes):
-        raise InputError("A model has learned its own response to wind and waves. Leave out windage and stokes.")
+    if not is_zero(windage) or object is not None or stokes:
+        raise InputError(
+            "A model has learned its own response to wind and waves. Leave out object, windage and stokes."
+        )
+
+
+def _check_within(releases: pd.DataFrame, forcing: Forcing) -> None:
+    if not forcing.domain.holds(wrap(releases.lon, forcing.centre or 0), releases.lat).any():
+        raise InputError(
+            f"No start lies within the fields, which share {forcing.domain}; the first is at "
+            f"{releases.lon[0]:g}°E, {releases.lat[0]:g}°N. Check the order and the signs of lon and lat."
+        )
 
 
 def _check_numbers(members: Any, seed: Any, **sizes: Any) -> None:
@@ -154,14 +203,17 @@ def _check_numbers(members: Any, seed: Any, **sizes: Any) -> None:
             raise InputError(f"{name}={value!r} must be a number, 0 or more.")
 
 
-def _check_size(run: Run, particles: int) -> None:
+def _check_size(run: Run, releases: pd.DataFrame, members: int) -> None:
     if run.scheme not in SCHEMES:
         raise InputError(f"scheme={run.scheme!r} is unknown. Choose from {', '.join(SCHEMES)}.")
     if run.device != "cpu" and not (re.fullmatch(r"cuda(:\d+)?", run.device) and torch.cuda.is_available()):
         raise InputError(f"device={run.device!r} is not at hand. Use 'cpu', or 'cuda' on a machine with a GPU.")
-    if run.start_window > abs(run.duration):
-        raise InputError("start_window is longer than the duration, so some members would never set off.")
-    records = particles * (abs(run.duration) / run.output_step + 1)
+    if run.spin_up + np.max(releases.get("period_s", 0.0)) > abs(run.duration):
+        raise InputError(
+            "The period of the release, with start_window, is longer than the duration, so some members would never "
+            "set off. The duration counts from the beginning of the release."
+        )
+    records = len(releases) * members * (abs(run.duration) / run.output_step + 1)
     if records > MOST_RECORDS:
         raise InputError(
             f"The result would hold {records:,.0f} positions ({24 * records / 1e9:,.0f} GB); the limit is "

@@ -1,5 +1,7 @@
 """A run's outcome as a CF trajectory Dataset."""
 
+import json
+import math
 from typing import Any
 
 import numpy as np
@@ -7,30 +9,33 @@ import pandas as pd
 import xarray as xr
 
 from driftnet import __version__
+from driftnet.data.times import as_timedelta
 from driftnet.dynamics.coast import Status
+from driftnet.dynamics.sphere import mean_longitude, wrap
 from driftnet.forecast.engine import Outcome, Run
 from driftnet.forecast.forcing import Forcing
+from driftnet.forecast.land import LandMask
 
 RECORDS = ("trajectory", "obs")
 EPOCH = np.datetime64("1970-01-01")
 TIME_UNITS = f"seconds since {EPOCH}"
+# This many records of each track show well enough where it went.
+OUTLINING_RECORDS = 5
 
 
-def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing: Forcing) -> xr.Dataset:
-    def after(seconds: np.ndarray) -> np.ndarray:
-        return (seconds * 1e6).round().astype("timedelta64[us]")
-
+def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing: Forcing, spread: str) -> xr.Dataset:
+    """`particles` are as `members_of` gives them, and `spread` says in words what moved them apart."""
     release = particles.time.to_numpy()
     flags = {
         "flag_values": np.array(list(Status), np.int8),
         "flag_meanings": " ".join(status.name.lower() for status in Status),
     }
-    stop_time = release + after(outcome.stopped_after.round())
+    stop_time = release + as_timedelta(outcome.stopped_after.round())
     result = xr.Dataset(
         {
             "lon": _variable(outcome.lon, standard_name="longitude", units="degrees_east"),
             "lat": _variable(outcome.lat, standard_name="latitude", units="degrees_north"),
-            "time": _variable(release[:, None] + after(run.schedule.records()), standard_name="time"),
+            "time": _variable(release[:, None] + as_timedelta(run.leads), standard_name="time"),
             "id": _variable(particles.id.to_numpy(object), long_name="name of the start"),
             "member": _variable(particles.member.to_numpy(), long_name="ensemble member"),
             "status": _variable(outcome.status, **flags),
@@ -45,16 +50,55 @@ def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing
             "fields": forcing.describe(),
             "scheme": run.scheme,
             "step_s": min(float(outcome.step.min()), run.output_step),
-            "spread": "learned" if run.spread else f"diffusivity {run.diffusivity:g} m2/s",
+            "spread": spread,
             "seed": run.seed,
+            **_land_around(outcome, release, run, forcing).as_attribute(),
         },
     )
-    for name in ("time", "stop_time"):
-        result[name].encoding = {"units": TIME_UNITS, "dtype": "float64"}
+    if "delay_s" in particles:
+        sets_off = release + as_timedelta(math.copysign(1, run.duration) * particles.delay_s.to_numpy())
+        result["release_time"] = _variable(sets_off, long_name="time at which the member sets off")
+        # A member that starts on land is ashore from its own release.
+        later = np.minimum if run.duration < 0 else np.maximum
+        result["stop_time"] = _variable(later(stop_time, sets_off), **result.stop_time.attrs)
+    if "amount" in particles:
+        units = particles.attrs["amount_units"] or "1"
+        result["amount"] = _variable(particles.amount.to_numpy(), long_name="amount in the member", units=units)
+    for variable in result.variables.values():
+        if variable.dtype.kind == "M":
+            variable.encoding = {"units": TIME_UNITS, "dtype": "float64"}
     if run.duration < 0:
         # Readers sort by time, so the direction must be told apart from the order.
         result["backward"] = _variable(np.ones(len(release), bool))
     return _with_predictors(result, outcome.inputs_used, forcing) if forcing.model.adapts else result
+
+
+def provenance(result: xr.Dataset) -> dict[str, str]:
+    """The version, model and fields behind a result, and its warnings: what every output repeats."""
+    return {
+        key: result.attrs[key] for key in ("source", "model", "fields", "spread", "warnings") if key in result.attrs
+    }
+
+
+def with_releases(result: xr.Dataset, releases: pd.DataFrame) -> xr.Dataset:
+    """Add the places of the releases as they were given, which the members' first records may not show."""
+    members = result.sizes["trajectory"] // len(releases)
+    lon, lat = (releases[name].to_numpy().repeat(members) for name in ("lon", "lat"))
+    result = result.assign(
+        start_lon=_variable(wrap(lon), long_name="longitude of the start as given", units="degrees_east"),
+        start_lat=_variable(lat, long_name="latitude of the start as given", units="degrees_north"),
+    )
+    if "shape" not in releases:
+        return result
+    shapes = {name: shape.wkt for name, shape in zip(releases.id, releases["shape"], strict=True)}
+    return result.assign_attrs(release_shapes=json.dumps(shapes))
+
+
+def _land_around(outcome: Outcome, release: np.ndarray, run: Run, forcing: Forcing) -> LandMask:
+    records = np.linspace(0, outcome.lon.shape[1] - 1, OUTLINING_RECORDS).astype(int)
+    centre = mean_longitude(outcome.lon[:, 0]) if forcing.centre is None else forcing.centre
+    ends = np.concatenate([release[[release.argmin(), release.argmax()]] + as_timedelta(s) for s in (0, run.duration)])
+    return LandMask.around(forcing, wrap(outcome.lon[:, records], centre), outcome.lat[:, records], *np.sort(ends)[::3])
 
 
 def _variable(values: np.ndarray, **attrs: Any) -> xr.Variable:

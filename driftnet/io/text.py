@@ -1,5 +1,7 @@
 """Users' text in pages and spreadsheets, where it must stay text."""
 
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -18,3 +20,8 @@ def as_text(cell: str) -> str:
     except ValueError:
         return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
     return cell
+
+
+def as_id(text: str) -> str:
+    """One spelling of an id: accents composed, no space around it, and none of the apostrophe that `as_text` adds."""
+    return unicodedata.normalize("NFC", re.sub(r"^'+(?=[=+\-@\t\r])", "", text.strip()).strip())

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from torch import nn
 
 from driftnet.dynamics.field import Field
 from driftnet.dynamics.flow import Flow
-from driftnet.models.spread import Spread
+from driftnet.models.error_model import ErrorModel
 
 
 def quantity_of(predictor: str) -> str:
@@ -30,7 +31,7 @@ class VelocityModel(nn.Module, ABC):
     stride: int = 1
     """Pieces of a grid give the same velocities only if they start at multiples of this."""
     remember_every: float | None = None
-    """Seconds between renewals of the flow's memory. A model with a memory cannot run backward."""
+    """Seconds between readings of the track so far. A model that remembers its track cannot run backward."""
     lookahead: float = 0.0
     """Seconds of the fields that it reads ahead of the particle."""
     shares_encoding: bool = True
@@ -46,7 +47,8 @@ class VelocityModel(nn.Module, ABC):
         super().__init__()
         self.predictors = list(predictors)
         """The fields that it needs, as `product.quantity` or `quantity`."""
-        self.spread: Spread | None = None
+        self.spread: ErrorModel | None = None
+        """Learned from its own errors."""
         self.provenance: dict[str, Any] = {}
         """What it was trained on, as plain values."""
 
@@ -58,6 +60,10 @@ class VelocityModel(nn.Module, ABC):
     @abstractmethod
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         """Bind the model to a field for each predictor."""
+
+    def initial_state(self, starts: int, members: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """The entries that the members of each start set off with, on (particle, channel)."""
+        return {}
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:

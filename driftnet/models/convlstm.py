@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from driftnet.dynamics.field import Field
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs, parallel_scale
+from driftnet.dynamics.state import Moment, Renewal, State
 from driftnet.models.gridded import GriddedModel
 
 # Without gradients, this many nodes of patches go through the network at once.
@@ -84,7 +85,7 @@ class Plotted(Flow):
     """Plots a particle's whole track at once, and then gives the velocity of each leg in turn.
 
     So the integrator's coast rule and records serve this model too, and a longer run is plotted anew from where
-    the last track ends. A particle's memory is the velocities of the legs still ahead.
+    the last track ends. A particle keeps the velocities of the legs still ahead.
     """
 
     def __init__(self, model: ConvLSTM, fields: Mapping[str, Field]) -> None:
@@ -94,13 +95,16 @@ class Plotted(Flow):
         self.sampler = Sampler(base.with_values(channels))
         self.mixed = {"enabled": torch.is_autocast_enabled(channels.device.type)}
 
-    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
-        assert memory is not None
-        return Sample(memory[0], None)
+    def velocity(self, time: Time, position: Pairs, state: State) -> Sample:
+        return Sample(state["legs_ahead"][0], None)
 
-    def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
-        if memory is not None and len(memory) > 1:
-            return memory[1:]
+    def renewals(self) -> list[Renewal]:
+        return [Renewal(self.model.remember_every, self._next_leg)]
+
+    def _next_leg(self, now: Moment, state: State) -> State:
+        if len(state.get("legs_ahead", ())) > 1:
+            return {"legs_ahead": state["legs_ahead"][1:]}
+        time, position = now.time, now.position
         count = position.shape[2] if torch.is_grad_enabled() else max(NODES_AT_ONCE // self.model.patch**2, 1)
         parts = position.split(count, dim=2)
         times = time.split(count, dim=1) if isinstance(time, Tensor) else [time] * len(parts)
@@ -108,7 +112,7 @@ class Plotted(Flow):
         places = position + torch.cat([torch.zeros_like(ahead[:1]), ahead])
         middles = ((places[1:] + places[:-1]) / 2).flatten(0, 1)
         metres = places.diff(dim=0) * parallel_scale(middles).view_as(ahead) * METRES_PER_DEGREE
-        return (metres / self.model.remember_every).to(self.dtype).unbind()
+        return {"legs_ahead": (metres / self.model.remember_every).to(self.dtype)}
 
     def top_speed(self) -> float:
         return 10 * float(self.model.speed)

@@ -8,9 +8,10 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from driftnet.dynamics.field import Field, Grid
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.state import Renewal, State
 from driftnet.models import encoder
 from driftnet.models.gridded import GriddedModel
 from driftnet.models.weighted_sum import Sum
@@ -67,37 +68,44 @@ class DriftNet(GriddedModel):
 
 
 class Decoder(Sum):
-    """A particle's memory is its gain, its two offsets, the recurrent cell's state, and what that last read."""
+    """A particle keeps its gain and offset, the recurrent cell's state, and what that last read."""
 
     def __init__(self, model: DriftNet, velocity: Field, latent: Field) -> None:
         super().__init__([velocity])
         self.model, self.latent = model, Sampler(latent)
 
-    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
-        assert memory is not None
-        velocity, known = super().velocity(time, position, None)
-        return Sample(torch.addcmul(memory[1], velocity, memory[0]), known)
+    def velocity(self, time: Time, position: Pairs, state: State) -> Sample:
+        velocity, known = super().velocity(time, position, state)
+        return Sample(torch.addcmul(state["decoder_offset"], velocity, state["decoder_gain"]), known)
 
-    def remember(self, time: Time, position: Pairs, memory: Memory, legs: int = 1) -> Memory:
+    def renewals(self) -> list[Renewal]:
+        return [Renewal(self.model.remember_every, lambda now, state: self.remember(now.time, now.position, state))]
+
+    def remember(self, time: Time, position: Pairs, state: State, legs: int = 1) -> State:
         """The particle axis may hold several `legs` of each track, one leg of all tracks after another."""
         model = self.model
-        velocity = super().velocity(time, position, None).values
+        velocity = super().velocity(time, position, state).values
         seen = torch.cat([self.latent(time, position).values, velocity / model.speed], dim=1)
-        states: list[Any] = [None if memory is None else memory[2]]
+        states: list[Any] = [state.get("decoder_hidden")]
         for leg in seen.mT.chunk(legs, dim=1):
             states.append(model.cell(leg.flatten(0, 1), states[-1]))
-        state = states[1]
+        hidden = states[1]
         if legs > 1:
-            state = torch.stack(states[1:]).unflatten(1, (len(seen), -1)).transpose(0, 1).flatten(0, 2)
-        adjustment = MOST_ADJUSTMENT * torch.tanh(model.head(state))
+            hidden = torch.stack(states[1:]).unflatten(1, (len(seen), -1)).transpose(0, 1).flatten(0, 2)
+        adjustment = MOST_ADJUSTMENT * torch.tanh(model.head(hidden))
         gain, offset = adjustment.unflatten(0, (len(position), -1)).mT.contiguous().split([1, 2], dim=1)
-        return 1 + gain, model.speed * offset, state, seen
+        return {
+            "decoder_gain": 1 + gain,
+            "decoder_offset": model.speed * offset,
+            "decoder_hidden": hidden,
+            "decoder_input": seen,
+        }
 
-    def features(self, memory: Memory) -> Float[Tensor, "batch feature particle"]:
-        assert memory is not None
-        state, (latent, velocity) = memory[2], memory[3].tensor_split([-2], dim=1)
+    def features(self, state: State) -> Float[Tensor, "batch feature particle"]:
+        latent, velocity = state["decoder_input"].tensor_split([-2], dim=1)
         speed = torch.log(velocity.square().sum(dim=1, keepdim=True) + 0.1) / 2
-        return torch.cat([torch.tanh(latent), state.unflatten(0, (len(speed), -1)).mT, speed], dim=1)
+        hidden = state["decoder_hidden"].unflatten(0, (len(speed), -1)).mT
+        return torch.cat([torch.tanh(latent), hidden, speed], dim=1)
 
     def top_speed(self) -> float:
         return (1 + MOST_ADJUSTMENT) * super().top_speed() + float(self.model.speed)

@@ -9,10 +9,11 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from driftnet.dynamics.field import Field
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.geostrophy import geostrophic
 from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.state import State
 from driftnet.models.base import VelocityModel, quantity_of
 
 Inputs: TypeAlias = Float[Tensor, "batch 2*predictor particle"]
@@ -64,7 +65,7 @@ class PointFlow(Flow):
         self.most_added_error = model.added_error(0)
         self.meridian = first.values.new_tensor([[first.grid.meridian], [0.0]])
 
-    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
+    def velocity(self, time: Time, position: Pairs, state: State) -> Sample:
         inputs, known = self._sample(time, position)
         velocity = self.model.velocity(inputs, position + self.meridian, self.model.drifter_type, known)
         if known is None:

@@ -8,9 +8,10 @@ from jaxtyping import Float
 from torch import Tensor
 
 from driftnet.dynamics.field import Field
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.sampler import Sample, Sampler, Time
 from driftnet.dynamics.sphere import Pairs
+from driftnet.dynamics.state import State
 from driftnet.models.points import Inputs, Known, PointModel, as_vector, fastest
 
 LEEWAY = 0.03
@@ -31,11 +32,12 @@ class WeightedSum(PointModel):
         return float(speeds @ speeds.new_tensor(self.gains).abs())
 
     def flow(self, fields: Mapping[str, Field]) -> Flow:
+        return Sum(self.terms(fields))
+
+    def terms(self, fields: Mapping[str, Field]) -> list[Field]:
         """The gains go into the fields once, instead of into every sample."""
         vectors = (as_vector(predictor, fields[predictor]) for predictor in self.predictors)
-        return Sum(
-            [f if gain == 1 else f.with_values(gain * f.values) for f, gain in zip(vectors, self.gains, strict=True)]
-        )
+        return [f if gain == 1 else f.with_values(gain * f.values) for f, gain in zip(vectors, self.gains, strict=True)]
 
     def describe(self) -> str:
         terms = (
@@ -55,10 +57,13 @@ class Sum(Flow):
         self.samplers = [Sampler(term) for term in terms]
         self.dtype = max((term.values.dtype for term in terms), key=lambda dtype: dtype.itemsize)
 
-    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
-        total, known = self.samplers[0](time, position)
-        for sampler in self.samplers[1:]:
-            term, found = sampler(time, position)
+    def velocity(self, time: Time, position: Pairs, state: State) -> Sample:
+        return self.added([sampler(time, position) for sampler in self.samplers])
+
+    @staticmethod
+    def added(samples: Sequence[Sample]) -> Sample:
+        total, known = samples[0]
+        for term, found in samples[1:]:
             total = total + term
             if found is not None:
                 known = found if known is None else known & found

@@ -17,9 +17,10 @@ from driftnet.data.align import Aligned, Extent, aligned_to, currents, stored
 from driftnet.data.benchmark import Benchmark, frames_present, moving
 from driftnet.data.files import Files
 from driftnet.data.store import cached_store, open_group, write_group
-from driftnet.data.times import DAY, SECOND, as_interval
+from driftnet.data.times import DAY, SECOND
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
+from driftnet.io.durations import as_interval
 from driftnet.progress import note, progress
 from driftnet.synthetic.degrade import Degradation, degrade
 

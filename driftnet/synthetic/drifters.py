@@ -11,12 +11,13 @@ import xarray as xr
 from driftnet.data.source import Source
 from driftnet.data.times import DAY, SECOND
 from driftnet.dynamics.field import Field
-from driftnet.dynamics.flow import Flow, Memory
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.geostrophy import ROTATION
 from driftnet.dynamics.noise import renewed
 from driftnet.dynamics.sampler import Sample, Time
 from driftnet.dynamics.sphere import Pairs
-from driftnet.forecast.engine import Run, drift
+from driftnet.dynamics.state import Moment, Renewal, State
+from driftnet.forecast.engine import Particles, Run, drift
 from driftnet.forecast.forcing import Forcing
 from driftnet.models.weighted_sum import WeightedSum
 
@@ -33,32 +34,32 @@ POSITION_ERROR_DEGREES = 1e-4
 
 
 class Restless(Flow):
-    """A flow plus inertial circles and small eddies, which each particle carries in its memory."""
+    """A flow plus inertial circles and small eddies, which each particle carries in its state."""
 
     def __init__(self, flow: Flow, generator: torch.Generator) -> None:
         self.flow, self.generator, self.dtype = flow, generator, flow.dtype
 
-    def velocity(self, time: Time, position: Pairs, memory: Memory) -> Sample:
-        assert memory is not None
-        velocity, known = self.flow.velocity(time, position, None)
-        return Sample(velocity + torch.view_as_real(memory[0] + memory[1]).mT, known)
+    def velocity(self, time: Time, position: Pairs, state: State) -> Sample:
+        velocity, known = self.flow.velocity(time, position, state)
+        return Sample(velocity + torch.view_as_real(state["inertial"] + state["unresolved"]).mT, known)
 
-    def remember(self, time: Time, position: Pairs, memory: Memory) -> Memory:
-        coriolis = 2 * ROTATION * torch.sin(torch.deg2rad(position[:, 1])).float()
-        turns = torch.exp(-1j * coriolis * HOUR_S), torch.tensor(1.0)
-        motions = []
-        for i, ((speed, lasts), turn) in enumerate(zip((INERTIAL, UNRESOLVED), turns, strict=True)):
+    def renewals(self) -> list[Renewal]:
+        return [Renewal(HOUR_S, self._motions)]
+
+    def _motions(self, now: Moment, state: State) -> State:
+        coriolis = 2 * ROTATION * torch.sin(torch.deg2rad(now.position[:, 1])).float()
+        turns = {"inertial": torch.exp(-1j * coriolis * HOUR_S), "unresolved": torch.tensor(1.0)}
+        motions = {}
+        for (name, turn), (speed, lasts) in zip(turns.items(), (INERTIAL, UNRESOLVED), strict=True):
             fresh = speed * torch.randn(coriolis.shape, dtype=torch.complex64, generator=self.generator)
-            motions.append(renewed(None if memory is None else memory[i], math.exp(-HOUR_S / lasts) * turn, fresh))
-        return tuple(motions)
+            motions[name] = renewed(state.get(name), math.exp(-HOUR_S / lasts) * turn, fresh)
+        return motions
 
     def top_speed(self) -> float:
         return self.flow.top_speed() + 3 * (INERTIAL[0] + UNRESOLVED[0])
 
 
 class Drifter(WeightedSum):
-    remember_every = HOUR_S
-
     def __init__(self, predictors: Sequence[str], gains: Sequence[float], seed: int) -> None:
         super().__init__(predictors, gains)
         self.generator = torch.Generator().manual_seed(seed)
@@ -122,7 +123,7 @@ def _voyages(
     """Fixes until each drifter leaves the box, or a random time from a third of `longest` on."""
     forcing = Forcing.of(Drifter([source.name for source in sources], gains, int(rng.integers(2**31))), sources)
     run = Run(longest / SECOND, HOUR_S, HOUR_S, "midpoint")
-    outcome = drift(forcing, starts.lon.to_numpy(), starts.lat.to_numpy(), starts.time.to_numpy(), run)
+    outcome = drift(forcing, Particles(starts.lon.to_numpy(), starts.lat.to_numpy(), starts.time.to_numpy()), run)
     lasts, seconds = run.duration * rng.uniform(1 / 3, 4 / 3, len(starts)), run.schedule.records()
     row, obs = np.nonzero(seconds <= np.fmin(lasts, outcome.stopped_after)[:, None])
     return pd.DataFrame(

@@ -26,8 +26,8 @@ def along_track_error(flow: Decoder, batch: Batch) -> Float[Tensor, ""]:
     leads = batch.interval * torch.arange(truth.shape[1]).to(truth)[:, None, None]
     times = (batch.release + leads).expand(-1, *batch.real.shape).transpose(0, 1).flatten(1)
     with torch.autocast(places.device.type, enabled=False):
-        memory = flow.remember(times, starts, None, legs=len(leads))
-        predicted = flow.velocity(times + batch.interval / 2, (starts + ends) / 2, memory).values
+        state = flow.remember(times, starts, {}, legs=len(leads))
+        predicted = flow.velocity(times + batch.interval / 2, (starts + ends) / 2, state).values
     errors = (predicted.mT.view_as(truth) - truth)[batch.real[:, None] & truth.any(dim=3)]
     return errors.norm(dim=1).sum() / max(len(errors), 1)
 
@@ -44,7 +44,7 @@ class TrackObjective:
 
     def __call__(self, model: VelocityModel, batch: Batch) -> Scores:
         truth, flow = batch.tracks[batch.real], model.flow(batch.fields)
-        predicted = roll_out(flow, batch, self.step, self.scheme, model.remember_every)
+        predicted = roll_out(flow, batch, self.step, self.scheme)
         separation = distance_km(predicted[batch.real], truth)
         loss = self.loss(separation, path_km(truth), self.speed * batch.interval / 1e3)
         if model.training and isinstance(flow, Decoder):

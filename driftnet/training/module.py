@@ -10,9 +10,10 @@ from jaxtyping import Float
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
-from driftnet.data.times import SECOND, as_interval
+from driftnet.data.times import SECOND
 from driftnet.dynamics.schemes import SCHEMES
 from driftnet.errors import InputError
+from driftnet.io.durations import as_interval
 
 Scores = Mapping[str, Float[Tensor, " item"]]
 """`loss`, and anything else to log, for each item of a batch."""

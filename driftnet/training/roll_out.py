@@ -10,10 +10,11 @@ from driftnet.dynamics.schedule import Schedule
 from driftnet.dynamics.sphere import Tracks
 
 
-def roll_out(flow: Flow, batch: Batch, step: float, scheme: str, remember_every: float | None) -> Tracks:
+def roll_out(flow: Flow, batch: Batch, step: float, scheme: str, generator: torch.Generator | None = None) -> Tracks:
     scene = Scene(flow, Coast(batch.land, next(iter(batch.fields.values())).grid))
-    schedule = Schedule(batch.interval * (batch.tracks.shape[2] - 1), step, batch.interval, remember_every)
+    renew_every = [renewal.interval for renewal in flow.renewals()]
+    schedule = Schedule(batch.interval * (batch.tracks.shape[2] - 1), step, batch.interval, renew_every)
     # Mixed precision ends with the encoder: half precision would lose a slow particle's whole step.
     with torch.autocast(batch.tracks.device.type, enabled=False):
         start = batch.tracks[:, :, 0].mT.contiguous()
-        return integrate(lambda *_: scene, start, schedule, batch.release, scheme).positions
+        return integrate(lambda *_: scene, start, schedule, batch.release, scheme, generator=generator).positions

@@ -1,6 +1,5 @@
-"""Fitting a model's spread by the energy score on training tracks, and calibrating it on validation ones."""
+"""Fitting a model's error model by the energy score on training tracks, and calibrating it on validation ones."""
 
-import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -17,20 +16,21 @@ from driftnet.dynamics.sphere import velocities
 from driftnet.errors import InputError
 from driftnet.evaluation.along_track import predict_along
 from driftnet.evaluation.calibration import MOST_TRACKS, calibrate
-from driftnet.evaluation.ensembles import energy_score_km
+from driftnet.evaluation.ensembles import MOST_LEADS, energy_score_km
 from driftnet.evaluation.horizons import Horizon
 from driftnet.evaluation.trials import AlongTrack, FreeRunning
 from driftnet.forecast.regions import FEWEST_MEMBERS
 from driftnet.models.base import VelocityModel
+from driftnet.models.error_model import ErrorModel, Part, Perturbed
 from driftnet.models.points import PointModel
-from driftnet.models.spread import Perturbed, Spread
 from driftnet.progress import note, progress
 from driftnet.training.roll_out import roll_out
 
 TRAINING_MEMBERS = 4
 TRAINING_TRACKS = 256
-# The size and memory are logarithms that may have far to go; the network of the local flow has not.
-LEARNING_RATES = {"size and memory": 0.1, "local": 0.02}
+# The sizes and memories are logarithms that may have far to go; the network of the local flow has not.
+LEARNING_RATES = {"parts": 0.1, "local": 0.02}
+FIRST_MEMORY_HOURS = (48, 6)
 FEWEST_CALIBRATION_TRACKS = 50
 
 
@@ -51,16 +51,17 @@ def spread_on_segments(model: VelocityModel, parts: Parts[Benchmark], how: Sprea
     windows = Windows(model, train)
     validation = FreeRunning.of(parts.validation, MOST_TRACKS)
     some = FreeRunning.of(train, TRAINING_TRACKS)
-    some = replace(some, tracks=some.tracks[:, : some.records[0] + 1])
+    some = replace(some, tracks=some.tracks[:, : (some.tracks.shape[1] - 2) // MOST_LEADS + 2])
     errors = torch.from_numpy(np.stack([some.observed[:, -1], some.members(model, 1)[:, 0, -1]], axis=1))
-    size = float(velocities(errors, some.lead_hours[-1] * 3600).square().mean().sqrt())
+    size = _root_mean_square(velocities(errors, some.lead_hours[-1] * 3600).numpy())
+    speed = _root_mean_square(velocities(torch.from_numpy(some.tracks), train.interval).numpy())
     torch.manual_seed(seed)
-    spread = Spread(model.remember_every or train.interval, model.features, max(size, 1e-4))
+    spread = _first_guess(model.remember_every or train.interval, model.features, size, speed)
 
     def energy() -> Tensor:
         batch = windows.__getitems__(rng.integers(len(windows), size=1 if model.shares_encoding else 8).tolist())
-        flow = Perturbed(model.flow(batch.fields), spread, generator)
-        members = roll_out(flow, batch.repeated(TRAINING_MEMBERS), batch.interval, "midpoint", spread.interval)
+        flow = Perturbed(model.flow(batch.fields), spread)
+        members = roll_out(flow, batch.repeated(TRAINING_MEMBERS), batch.interval, "midpoint", generator)
         scores = energy_score_km(members.unflatten(1, (-1, TRAINING_MEMBERS))[batch.real], batch.tracks[batch.real])
         return _per_day(scores[:, 1:], batch.interval * torch.arange(1, scores.shape[1])).mean()
 
@@ -82,7 +83,7 @@ def spread_on_samples(
         note(f"No training track has an unbroken {days:g} days, so the model gets no spread.")
         return
     trial, predicted = AlongTrack(known, windows.rows), predict_along(model, known)
-    spread = Spread(known.step, size=max(float(np.sqrt(np.mean((predicted - known.target) ** 2))), 1e-4))
+    spread = _first_guess(known.step, 0, _root_mean_square(predicted - known.target), _root_mean_square(known.target))
 
     def energy() -> Tensor:
         some = rng.integers(len(trial.rows), size=TRAINING_TRACKS)
@@ -103,13 +104,24 @@ def spread_on_samples(
     _report(spread)
 
 
+def _root_mean_square(values: np.ndarray) -> float:
+    return max(float(np.sqrt(np.mean(values**2))), 1e-4)
+
+
+def _first_guess(interval: float, features: int, error: float, speed: float) -> ErrorModel:
+    """An error of `error` m/s a component at the usual `speed`, shared among all the terms."""
+    size, share = 0.55 * error, 0.25 * error / speed
+    slow, fast = (Part(size, hours * 3600.0, share, share) for hours in FIRST_MEMORY_HOURS)
+    return ErrorModel(interval, features, slow=slow, fast=fast)
+
+
 def _per_day(scores: Tensor, seconds: Tensor) -> Tensor:
     """Errors grow with time, and undivided the last lead would drown the first ones, which show the memory."""
     return scores * 86400 / seconds
 
 
-def _fitted(spread: Spread, energy: Callable[[], Tensor], steps: int) -> Spread:
-    groups = [{"params": [spread.log_size, spread.log_memory], "lr": LEARNING_RATES["size and memory"]}]
+def _fitted(spread: ErrorModel, energy: Callable[[], Tensor], steps: int) -> ErrorModel:
+    groups = [{"params": spread.logarithms, "lr": LEARNING_RATES["parts"]}]
     if spread.local is not None:
         groups.append({"params": list(spread.local.parameters()), "lr": LEARNING_RATES["local"]})
     optimiser = torch.optim.Adam(groups)
@@ -123,6 +135,7 @@ def _fitted(spread: Spread, energy: Callable[[], Tensor], steps: int) -> Spread:
     return spread
 
 
-def _report(spread: Spread) -> None:
-    hours = math.exp(spread.log_memory.item()) / 3600
-    note(f"Spread: {100 * spread.size:.2g} cm/s with a memory of {hours:.0f} h, and a tail of {spread.tail:g}")
+def _report(spread: ErrorModel) -> None:
+    gain = float(spread.gain.mean())
+    parts = (f"{100 * gain * part.size:.2g} cm/s with a memory of {part.memory / 3600:.0f} h" for part in spread.parts)
+    note(f"Error model, in still water: {' and '.join(parts)}; a tail of {spread.tail:g}")

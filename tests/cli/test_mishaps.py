@@ -95,10 +95,10 @@ def listening():
 def test_ctrl_c_in_a_forecast_keeps_the_earlier_one(tmp_path, listening):
     eddies().to_netcdf(tmp_path / "ocean.nc")
     (tmp_path / "a.nc").write_text("earlier")
-    main = "from driftnet.cli.main import as_process; as_process()"
+    main = "import driftnet.progress as p; p.LOG_EVERY_S = 0.5; from driftnet.cli.main import as_process; as_process()"
     arguments = [sys.executable, "-c", main, *PREDICT, "--out=a.nc", "--members=100", "--step=1s"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    interrupted(subprocess.Popen(arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ROOT}, **pipes), "diffuse")
+    interrupted(subprocess.Popen(arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ROOT}, **pipes), "Drifting")
     assert (tmp_path / "a.nc").read_text() == "earlier"
 
 

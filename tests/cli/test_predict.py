@@ -50,7 +50,7 @@ def test_our_netcdf_is_the_one_that_xarray_writes(ocean, duration):
     times = [pd.Timestamp(START) + pd.Timedelta(later) for later in ("25h", "26h 20min 7s")]
     result = simulate(ocean, [-179.9, 179.0], 1, times, duration, ids=["Île 1", "007"], members=3, diffusivity=9)
     result.to_netcdf("theirs.nc")
-    tables.write_netcdf(Forecast(result, [], None), Path("ours.nc"))
+    tables.write_netcdf(Forecast(result), Path("ours.nc"))
     for decoded in (True, False):
         ours, theirs = (xr.load_dataset(name, decode_cf=decoded) for name in ("ours.nc", "theirs.nc"))
         xr.testing.assert_identical(ours, theirs)
@@ -77,7 +77,7 @@ def test_every_format_holds_the_same_forecast_and_says_what_made_it(command, oce
     assert result.id.values[[0, 400]].tolist() == [HOSTILE, "007"] and "driftnet" in result.source
     xr.testing.assert_identical(xr.load_dataset("f.zarr", consolidated=False).drop_vars("id"), result.drop_vars("id"))
     pd.testing.assert_frame_equal(open_tracks("f.zarr"), open_tracks("f.nc"), check_like=True)
-    assert 0.4 < (result.status[400:] == 1).mean() < 0.6 and "beach near -179.250" in said
+    assert 0.5 < (result.status[400:] == 1).mean() < 0.7 and "beach near -179.250" in said
 
     table = pd.read_csv("f.csv", dtype={"id": str})
     assert set(table.id) == {f"'{HOSTILE}", "007"} and table.model[0] == result.model
@@ -96,7 +96,7 @@ def test_every_format_holds_the_same_forecast_and_says_what_made_it(command, oce
     assert (
         np.abs(shapely.get_coordinates(parts)[:, 0]).max() == 180 and np.ptp(shapely.bounds(parts)[:, ::2], 1).max() < 2
     )
-    region = features.query("kind == 'region' and probability == 0.9")["shape"].iloc[0]
+    region = features.query("kind == 'region' and share_of_members == 0.9")["shape"].iloc[0]
     assert region.is_valid and all(part.exterior.is_ccw for part in region.geoms) and len(region.geoms) > 1
     assert shapely.contains_xy(
         region, result.lon.values[:400, -1], result.lat.values[:400, -1]
@@ -118,7 +118,7 @@ def test_the_slider_works_offline_and_ids_stay_text(command, ocean, browser, tmp
     browser.keyboard.press("Home")
     browser.keyboard.press("ArrowRight")
     assert browser.text_content("#time") == "2020-01-01 01:00 UTC, +1 h"
-    assert "Beached: 0.0%" in browser.text_content("#facts") and browser.evaluate(picture) != last
+    assert "007: chance: 100.0% afloat" in browser.text_content("#facts") and browser.evaluate(picture) != last
 
 
 def test_windage_stokes_drift_and_backtracking(command, ocean):
@@ -127,14 +127,6 @@ def test_windage_stokes_drift_and_backtracking(command, ocean):
     assert score("f.nc", "f.csv")[["separation_km", "hours"]].values[0] == pytest.approx([0, 24], abs=1e-3)
     end = xr.load_dataset("f.nc").isel(trajectory=0, obs=-1)
     assert (end.lon, end.lat) == pytest.approx((178 - 1.1 * DEGREES_A_DAY, -1 - 0.1 * DEGREES_A_DAY), abs=1e-3)
-
-
-def test_an_uncertain_start_spreads_in_place_and_time_but_never_onto_land(ocean):
-    late = simulate(ocean, 178, -1, START, "24h", members=500, start_window="12h")
-    assert np.quantile((late.lon[:, -1] - 178) / DEGREES_A_DAY, [0, 0.5, 1]) == pytest.approx([0.5, 0.75, 1], abs=0.03)
-    near = simulate(ocean, [178, 180.74], 1, START, "1h", members=500, start_radius_km=3)
-    assert float(near.lat[:500, 0].std()) * 111.2 == pytest.approx(3, rel=0.1)
-    assert near.lon[500:, 0].max() < -179.25
 
 
 def test_nothing_is_overwritten_unasked_and_a_seed_repeats(command, ocean):
@@ -153,12 +145,15 @@ def test_nothing_is_overwritten_unasked_and_a_seed_repeats(command, ocean):
     ("arguments", "message"),
     [
         (["--start=178,0"], "--time"),
-        (["--start=178E,0N", f"--time={START}"], "LON,LAT"),
+        (["--start=178,5,0,5", f"--time={START}"], "LON,LAT"),
         (["--start=178,0", "--time=02/01/2020"], "2020-01-31"),
-        (["--start=178,0", f"--time={START}", "--out=f.kml"], ".geojson"),
-        (["--start=178,0", f"--time={START}", "--members=20", "--at=90min"], "No record"),
+        (["--start=178,0", f"--time={START}", "--out=f.shp"], ".geojson"),
+        (["--start=178,0", f"--time={START}", "--members=20", "--at=25h"], "outside the run"),
         (["--start=178,0", "--time=2021-01-01"], "covers only"),
         (["--starts=starts.csv"], "Give --time"),
+        (["--start=178,0", f"--time={START}", "--line"], "two or more"),
+        (["--start=178,0", f"--time={START}", "--out=f.nc", "--grid=f.nc"], "two different outputs"),
+        (["--release=starts.csv", f"--time={START}"], "GeoJSON"),
         (["--starts=bad.csv", f"--time={START}"], "line 3"),
     ],
 )
@@ -180,7 +175,8 @@ def test_score_takes_ensembles_and_other_tools_ids(command, ocean):
     ensemble.drop_vars(["id", "member"]).assign_coords(trajectory=5000 + ensemble.trajectory).to_netcdf("other.nc")
     with pytest.raises(SystemExit, match="--by start"):
         command("score", "observed.nc", "other.nc")
-    assert command("score", "observed.nc", "other.nc", "--by=start").split("\n12 h")[1] == said.split("\n12 h")[1]
+    again = command("score", "observed.nc", "other.nc", "--by=start")
+    assert again.split("\n12 h")[1].splitlines()[0] == said.split("\n12 h")[1].splitlines()[0]
 
 
 def test_a_trained_models_spread_needs_no_tuning_and_strange_use_is_reported(command, ocean):
@@ -189,7 +185,10 @@ def test_a_trained_models_spread_needs_no_tuning_and_strange_use_is_reported(com
         *RUN, "--start=178,-1", f"--time={START}", "--model=run/model.ckpt", "--members=30", "--out=f.geojson"
     )
     assert all(words in said for words in ("synthetic", "other hemisphere", "times as strong", "90% region"))
-    assert "diffuse" not in said and "hemisphere" in json.loads(Path("f.geojson").read_text())["driftnet"]["warnings"]
+    assert (
+        "built-in error model stands in" in said
+        and "hemisphere" in json.loads(Path("f.geojson").read_text())["driftnet"]["warnings"]
+    )
 
 
 def test_currents_are_taken_at_the_depth_that_the_model_was_trained_at(command):

@@ -24,7 +24,7 @@ class TiltedSpin(Flow):
     dtype = torch.float64
     rate = 2 * np.pi / (4 * DAY)
 
-    def velocity(self, time, position, memory):
+    def velocity(self, time, position, state):
         lon, lat = torch.deg2rad(position).unbind(1)
         speed = RADIUS_M * self.rate * (1 + 0.5 * np.cos(time / DAY)) / np.sqrt(2)
         return Sample(speed * torch.stack([lat.cos() - lat.sin() * lon.cos(), lon.sin()], dim=1), None)
@@ -86,10 +86,10 @@ def test_gradients_stay_finite_through_beaching_and_at_zero_separation():
 
 
 def test_steps_end_on_every_record_and_renewal():
-    steps = list(Schedule(-10.0, 3.0, 4.0, 5.0))
+    steps = list(Schedule(-10.0, 3.0, 4.0, [5.0]))
     assert [step.end for step in steps] == [-2, -4, -5, -8, -10]
     assert [step.end for step in steps if step.record] == [-4, -8, -10]
-    assert [step.start for step in steps if step.remember] == [0, -5]
+    assert [step.start for step in steps if step.renew] == [0, -5]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from driftnet import beaching, search_areas, simulate
 from driftnet.evaluation.ensembles import energy_score_km, ensemble_scores
-from driftnet.models.spread import Spread
+from driftnet.models.error_model import ErrorModel, Part
 from driftnet.models.weighted_sum import WeightedSum
 from tests.oceans import DEGREES_A_DAY, START, fields
 
@@ -44,7 +44,7 @@ def test_the_energy_score_is_least_at_the_true_spread():
 @pytest.mark.parametrize("direction", [1, -1])
 def test_a_learned_spread_disperses_as_taylor_found(direction):
     model = WeightedSum(["ssc"])
-    model.spread = Spread(3600, size=0.1, memory=43200)
+    model.spread = ErrorModel(3600, slow=Part(size=0.1, memory=43200))
     result = simulate(fields(ssc_u=0), 0, 0, "2020-01-02", f"{24 * direction}h", model=model, members=4000)
     for hours in (3, 24):
         variance = 2 * 0.1**2 * 43200**2 * (hours / 12 - 1 + np.exp(-hours / 12))
@@ -62,7 +62,7 @@ def test_search_areas_grow_as_diffusion_does():
 
 def test_beaching_gives_the_chance_time_and_place():
     ocean = fields(ssc_u=1.0).where(lambda o: (o.lon < 0.4) | (o.lat < 0.1))
-    result = simulate(ocean, 0, [0.125, -2], START, "24h", members=1000, start_radius_km=2)
+    result = simulate(ocean, 0, [0.125, -2], START, "24h", members=1000, start_radius_km=2, diffusivity=0)
     (shore,) = beaching(result).itertuples()
     assert (shore.id, shore.chance, shore.lon) == ("0", pytest.approx(0.5, abs=0.05), pytest.approx(0.375, abs=1e-4))
     assert (shore.median - np.datetime64(START)).total_seconds() == pytest.approx(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftnet import InputError, score, simulate
+from driftnet import InputError, score, simulate, write
 from driftnet.evaluation.metrics import autocorrelation, autocorrelation_errors, track_scores
 from tests.oceans import START, fields
 
@@ -22,13 +22,34 @@ def test_liu_index_and_skill(km, index, skill):
     assert (row.liu_index, row.liu_skill, row.separation_km) == pytest.approx((index, skill, 20 - km[-1]))
 
 
-@pytest.mark.parametrize("ending", [[], [np.nan, np.nan]])
-def test_stopping_scores_as_standing_still(ending):
-    observed = track([0, 10, 20, 30, 40])
-    stopped, still = score(observed, track([0, 9, 18, *ending])), score(observed, track([0, 9, 18, 18, 18]))
-    pd.testing.assert_frame_equal(stopped.drop(columns="held"), still.drop(columns="held"))
-    assert stopped.held.item() and stopped.separation_km.item() == pytest.approx(22)
-    assert score(observed, track([0, 9, 18]), duration="12h").separation_km.item() == pytest.approx(2)
+@pytest.mark.parametrize("shown_by", ["empty rows", "another member", "a time axis"])
+def test_stopping_scores_as_standing_still_until_the_run_ends(shown_by):
+    observed, stopped = track([0, 10, 20, 30, 40, 50, 60]), track([0, 9, 18, np.nan, np.nan])
+    if shown_by == "another member":
+        stopped = pd.concat([stopped.dropna().assign(member=0), track([0, 1, 2, 3, 4]).assign(member=1)])
+    if shown_by == "a time axis":
+        stopped = stopped.set_index(["id", "time"]).to_xarray().rename_dims(id="trajectory")
+    row, still = score(observed, stopped).iloc[0], score(observed, track([0, 9, 18, 18, 18])).iloc[0]
+    assert row.held and (row.hours, row.separation_km, row.liu_index) == pytest.approx((24, 22, still.liu_index))
+    assert score(observed, stopped, duration="12h").separation_km[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("records", "hours"),
+    [((9, 9, 9), [48, 48, 48]), ((9, 9, 3), [48, 48, 48]), ((9, 7, 5), [48, 36, 24]), ((4, 7, 5), [48, 36, 24])],
+)
+def test_another_tools_run_is_scored_for_as_long_as_it_lasted(records, hours):
+    starts = dict(zip("abc", pd.date_range(START, periods=3, freq="12h"), strict=True))
+    observed = pd.concat([track(10 * np.arange(40), name, start=start) for name, start in starts.items()])
+    predicted = pd.concat([each.head(count) for (_, each), count in zip(observed.groupby("id"), records, strict=True)])
+    scores = score(observed, predicted)
+    assert scores.hours.tolist() == hours and (scores.separation_km[~scores.held] < 1e-6).all()
+
+
+@pytest.mark.parametrize(("seen", "made"), [("=a", "=a"), ("-b", "-b"), ("Île", "I\N{COMBINING CIRCUMFLEX ACCENT}le")])
+def test_ids_match_however_our_csv_or_a_keyboard_spelt_them(tmp_path, seen, made):
+    write(simulate(fields(ssc_u=0), 0, 0, START, "12h", ids=[made]), tmp_path / "f.csv")
+    assert score(track([0, 1, 2], seen), tmp_path / "f.csv").id.tolist() == [seen]
 
 
 def test_a_simulation_is_scored_for_as_long_as_it_ran_against_fixes_off_its_clock():

@@ -10,7 +10,7 @@ from driftnet import InputError, simulate
 from driftnet.dynamics import compiled
 from driftnet.forecast import kernels
 from driftnet.models.driftnet import DriftNet
-from driftnet.models.spread import Spread
+from driftnet.models.error_model import ErrorModel, Part
 from tests.models.test_networks import SPACING, stirred
 from tests.oceans import START, eddies, fields, metres_apart
 
@@ -51,8 +51,14 @@ def test_one_kernel_serves_every_size_and_is_then_used_unasked(loads):
 @needs_compiler
 def test_a_network_with_its_spread_compiles(loads):
     model = stirred(DriftNet(["ssc", "ssh"], SPACING, 21600))
-    model.spread = Spread(21600, model.features)
+    model.spread = ErrorModel(21600, model.features, slow=Part(0.1, 86400, 0.1, 0.2))
     assert_alike(OCEAN, 12.7, 32.5, START, "30h", model, members=20)
+    assert loads
+
+
+@needs_compiler
+def test_a_leeway_class_compiles(loads):
+    assert_alike([OCEAN, WIND], 12.7, 32.5, START, "30h", object="life-raft", members=20)
     assert loads
 
 

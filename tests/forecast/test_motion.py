@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import erfc
 
 from driftnet import InputError, open_fields, simulate
 from tests.oceans import DEGREES_A_DAY, START, fields
@@ -153,3 +154,27 @@ def test_diffusion_spreads_alike_at_any_step(step):
     result = simulate(ocean, 0, 60, START, "24h", step=step, output_step="24h", members=1000, diffusivity=10)
     spread = result.lon[:, -1].std() * 111.195 / 2, result.lat[:, -1].std() * 111.195
     assert spread == pytest.approx((1.31, 1.31), rel=0.07)
+
+
+@pytest.mark.parametrize(("step", "duration"), [(None, "6h"), ("6h", "6h"), ("10min", "-6h")])
+def test_a_random_walk_beaches_as_often_and_as_soon_as_it_should_at_any_step(step, duration):
+    axis = np.arange(-3, 3.01, 0.05)
+    ocean = fields(axis, axis, ssc_u=np.where(axis > 0.04, NAN, 0))
+    run = {"members": 10_000, "diffusivity": 10, "step": step, "output_step": "6h"}
+    result = simulate(ocean, 0.025 - 200 / 111194.93, 0, "2020-01-02", duration, **run)
+    seconds = np.abs((result.stop_time - result.time[:, 0]).values / np.timedelta64(1, "s"))
+    for by in (1800, 7200, 21600):
+        assert (seconds <= by).mean() == pytest.approx(erfc(200 / np.sqrt(4 * 10 * by)), abs=0.015)
+    assert result.lon.values[result.status == 1, -1] == pytest.approx(0.025, abs=1e-6)
+
+
+def test_a_random_walk_meets_a_corner_of_the_fields_and_a_small_island_alike_at_any_step():
+    ocean = fields(np.arange(41) / 100, np.arange(41) / 100, ssc_u=0.0)
+    ocean = ocean.where((ocean.lon != 0.2) | (ocean.lat != 0.2))
+    run = {"members": 10_000, "diffusivity": 10, "output_step": "12h"}
+    coarse, fine = (
+        simulate(ocean, [0.01, 0.19], [0.01, 0.2], START, "12h", step=step, **run) for step in ("12h", "5min")
+    )
+    clear = 1 - erfc(1111.95 / np.sqrt(4 * 10 * 43200))
+    assert float((coarse.status[:10_000] == 2).mean()) == pytest.approx(1 - clear**2, abs=0.015)
+    assert float((coarse.status == 1).mean()) == pytest.approx(float((fine.status == 1).mean()), abs=0.01)

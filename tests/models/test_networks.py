@@ -66,7 +66,7 @@ def test_fields_on_other_grids_and_clocks_are_regridded(network):
 
 def test_a_checkpoint_rebuilds_the_model_from_its_path_alone(network, tmp_path):
     save_model(network, tmp_path / "model.ckpt")
-    assert torch.load(tmp_path / "model.ckpt", weights_only=True)["driftnet_format"] == 1
+    assert torch.load(tmp_path / "model.ckpt", weights_only=True)["driftnet_format"] == 2
     assert simulate(OCEAN, **STARTS, model=load_model(tmp_path)).equals(simulate(OCEAN, **STARTS, model=network))
 
 
@@ -79,7 +79,7 @@ def test_what_a_network_cannot_do_is_named(network):
 
 def test_foreign_damaged_and_later_checkpoints_are_refused(network, tmp_path):
     save_model(network, path := tmp_path / "model.ckpt")
-    torch.save(torch.load(path) | {"driftnet_format": 2}, tmp_path / "later.ckpt")
+    torch.save(torch.load(path) | {"driftnet_format": 3}, tmp_path / "later.ckpt")
     torch.save({"state_dict": {}}, tmp_path / "foreign.ckpt")
     (tmp_path / "cut.ckpt").write_bytes(path.read_bytes()[:999])
     for name, message in {"later": "Upgrade", "foreign": "no driftnet", "cut": "damaged", "none": "no such"}.items():

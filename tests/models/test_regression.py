@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, Ridge
 
 from driftnet import InputError, simulate
+from driftnet.models.error_model import ErrorModel, Part
 from driftnet.models.regression import Regression
-from driftnet.models.spread import Spread
 from tests.oceans import DEGREES_A_DAY, START, fields
 
 NAMES = ["a.ssc", "b.ssc", "era5.wind"]
@@ -72,7 +72,7 @@ def test_a_missing_product_does_not_stop_a_forecast(fused):
 
 
 def test_a_missing_product_widens_the_ensemble_by_the_error_that_it_adds(fused):
-    fused.spread = Spread(3600, size=0.2, memory=1e9)
+    fused.spread = ErrorModel(3600, slow=Part(size=0.2, memory=1e9))
     a, b = fields(ssc_u=0.2), fields(ssc_u=0.6)
     # Without b, three of four samples miss by 0.5 m/s in one of two components.
     for products, speed in [({"a": a, "b": b}, 0.2), ({"a": a}, np.hypot(0.2, np.sqrt(0.75 * 0.25 / 2)))]:

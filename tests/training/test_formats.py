@@ -20,4 +20,4 @@ def test_a_released_checkpoint_gives_the_track_that_it_did(name):
     model = load_model(Path(__file__).with_name("format_1") / f"{name}.ckpt")
     end = simulate(eddies(), 11.5, 31.5, START, "1d", model).isel(obs=-1)
     assert (end.lon.item(), end.lat.item()) == pytest.approx(ENDS_IN_0_1_0[name], abs=1e-5)
-    assert model.spread.size == pytest.approx(0.05)
+    assert model.spread.displacement_deviation(0.5, [1]) == pytest.approx(2**0.5 * 0.05 * model.spread.interval)

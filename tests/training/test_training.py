@@ -69,7 +69,7 @@ def test_training_and_prediction_roll_out_alike(parts, settings, learning):
     windows = Windows(model, parts.train, 2)
     batch, rows = windows.__getitems__([0, -1]), np.concatenate(windows.items[0] + windows.items[-1])
     with torch.set_grad_enabled(learning):
-        trained = roll_out(model.flow(batch.fields), batch, 3600, "rk4", model.remember_every)[batch.real].detach()
+        trained = roll_out(model.flow(batch.fields), batch, 3600, "rk4")[batch.real].detach()
     assert model.name == "convlstm" or (batch.release.max() > batch.release.min() and not batch.real.all())
     assert separations_km(trained.numpy(), predict(model, parts.train.subset(rows)).positions).max() < 0.01
 
@@ -77,7 +77,7 @@ def test_training_and_prediction_roll_out_alike(parts, settings, learning):
 def test_the_error_along_tracks_is_that_of_one_leg_after_another(parts):
     model = stirred(parts, {"name": "driftnet"})
     batch = Windows(model, parts.train).__getitems__([0])
-    flow, memory, errors = model.flow(batch.fields), None, []
+    flow, memory, errors = model.flow(batch.fields), {}, []
     for leg, truth in enumerate(velocities(batch.tracks, batch.interval).unbind(2)):
         start, end, time = (
             batch.tracks[:, :, leg].mT,

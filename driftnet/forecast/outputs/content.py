@@ -1,57 +1,60 @@
 """What every output is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from driftnet.data.lattice import Box, Lattice
-from driftnet.data.source import Source
-from driftnet.dynamics.sphere import mean_longitude, wrap
-from driftnet.forecast.areas import Area
-
-MOST_DRAWN_TRACKS = 2000
-RECORDED = ("source", "model", "fields", "warnings")
+from driftnet.errors import InputError
+from driftnet.forecast.areas import Area, search_areas
+from driftnet.forecast.ensembles import (
+    Ensemble,
+    amount_units,
+    ensembles,
+    gives_probabilities,
+    is_backtrack,
+    require_result,
+)
+from driftnet.forecast.outputs.wording import Wording
+from driftnet.forecast.regions import FEWEST_MEMBERS
+from driftnet.forecast.shores import beaching
+from driftnet.forecast.trajectories import provenance
 
 
 @dataclass(frozen=True)
 class Forecast:
     result: xr.Dataset
-    areas: Sequence[Area]
-    mask: Source
-    """The field whose NaNs are the coast."""
+    at: Any = None
+    """The times of its regions."""
+
+    def __post_init__(self) -> None:
+        require_result(self.result)
+        if not (self.result.sizes.get("trajectory") and self.result.sizes.get("obs")):
+            raise InputError("The result has no tracks to show. Select members and records with lists or slices.")
 
     @property
     def record(self) -> dict[str, str]:
-        """The version, model and fields behind it."""
-        return {key: self.result.attrs[key] for key in RECORDED if key in self.result.attrs}
+        return provenance(self.result)
 
     @cached_property
-    def meridian(self) -> float:
-        return mean_longitude(self.result.lon[:, 0].to_numpy())
+    def wording(self) -> Wording:
+        return Wording(gives_probabilities(self.result), is_backtrack(self.result), amount_units(self.result))
 
     @cached_property
-    def drawn(self) -> xr.Dataset:
-        """An even selection of the tracks that a map can show, with longitudes that do not jump."""
-        some = self.result.isel(trajectory=slice(None, None, -(-self.result.sizes["trajectory"] // MOST_DRAWN_TRACKS)))
-        return some.assign(lon=some.lon.copy(data=np.unwrap(wrap(some.lon.to_numpy(), self.meridian), period=360)))
+    def has_ensembles(self) -> bool:
+        return bool(np.bincount(pd.factorize(self.result.id.values)[0]).max() >= FEWEST_MEMBERS)
 
     @cached_property
-    def view(self) -> Box:
-        """The tracks with room around them, about as wide as high."""
-        box = Box.around(self.drawn.lon.to_numpy(), self.drawn.lat.to_numpy())
-        narrowing = max(np.cos(np.deg2rad((box.south + box.north) / 2)), 0.05)
-        width, height = (box.east - box.west) * narrowing, box.north - box.south
-        side = max(width, height, 3 * self.mask.lattice.lat.spacing)
-        room = [0.25 * side + max(0.7 * side - each, 0) / 2 for each in (width, height)]
-        return box.widened(room[0] / narrowing, room[1]).within(Box(-np.inf, np.inf, -90, 90))
+    def areas(self) -> list[Area]:
+        return search_areas(self.result, self.at) if self.has_ensembles and self.result.sizes["obs"] > 1 else []
 
-    def coast(self) -> tuple[Lattice, np.ndarray]:
-        """The nodes in view, and which of them are land."""
-        lattice, start = (
-            self.mask.lattice.near(self.meridian).piece(self.view, halo=1),
-            self.result.time.to_numpy()[0, 0],
-        )
-        return lattice, self.mask.land(lattice, start, start)
+    @cached_property
+    def shores(self) -> pd.DataFrame:
+        return beaching(self.result)
+
+    def ensembles(self) -> Iterator[Ensemble]:
+        return ensembles(self.result)

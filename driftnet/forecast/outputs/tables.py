@@ -1,4 +1,4 @@
-"""Every position of a forecast: as a CF trajectory file, or a CSV with a row for each."""
+"""A forecast as tables: every position in a CF trajectory file or a CSV, the grid, and the shores."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from driftnet.data.times import SECOND
+from driftnet.data.times import SECOND, utc
 from driftnet.dynamics.coast import Status
 from driftnet.forecast.outputs.content import Forecast
 from driftnet.forecast.trajectories import EPOCH, RECORDS, TIME_UNITS
@@ -62,7 +62,10 @@ def write_csv(forecast: Forecast, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         for rows in _pieces(result):
             part, first = result.isel(trajectory=rows), rows.start == 0
-            stopped = abs(part.time - part.time[:, 0]) >= abs(part.stop_time - part.time[:, 0])
+            times, reached = part.time.values, np.less_equal if "backward" in part else np.greater_equal
+            status = names[reached(times, part.stop_time.values[:, None]) * part.status.values[:, None]]
+            if "release_time" in part:
+                status = np.where(reached(times, part.release_time.values[:, None]), status, "unreleased")
             table = pd.DataFrame(
                 {
                     "id": np.repeat([as_text(name) for name in part.id.to_numpy()], records),
@@ -70,10 +73,32 @@ def write_csv(forecast: Forecast, path: Path) -> None:
                     "time": np.datetime_as_string(part.time.to_numpy().ravel(), "s", "UTC"),
                     "lon": part.lon.to_numpy().ravel().round(6),
                     "lat": part.lat.to_numpy().ravel().round(6),
-                    "status": names[(stopped * part.status).to_numpy().ravel()],
+                    "status": status.ravel(),
                 }
             )
+            if "amount" in part:
+                table["amount"] = part.amount.values.repeat(records)
             if "backward" in part:
                 table["backward"] = True
-            record = pd.DataFrame([forecast.record]).map(as_text)
-            table.join(record.head(int(first))).to_csv(file, header=first, index=False, lineterminator="\n")
+            table.join(_record(forecast).head(int(first))).to_csv(file, header=first, index=False, lineterminator="\n")
+
+
+def write_shores(forecast: Forecast, path: Path) -> None:
+    """The first row's last columns say what made the file, even if nothing reaches a shore."""
+    shores, wording = forecast.shores, forecast.wording
+    table = shores.assign(id=shores.id.map(as_text), **{key: utc(shores[key]) for key in ("first", "median", "last")})
+    table.insert(1, "kind", "source_shore" if wording.backward else "beaching")
+    if "amount" in table:
+        table.insert(table.columns.get_loc("amount") + 1, "amount_units", as_text(wording.units))
+    table = table.rename(columns={"chance": wording.key}).join(_record(forecast), how="outer")
+    table.to_csv(path, index=False, lineterminator="\n", float_format="%.8g", encoding="utf-8")
+
+
+def write_grid(forecast: Forecast, path: Path) -> None:
+    from driftnet.forecast.density import density_grid
+
+    density_grid(forecast.result, forecast.at).to_netcdf(path)
+
+
+def _record(forecast: Forecast) -> pd.DataFrame:
+    return pd.DataFrame([forecast.record]).map(as_text)

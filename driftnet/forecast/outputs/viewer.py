@@ -1,54 +1,116 @@
 """A forecast as one HTML page with a time slider, which needs no network."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
 
-from driftnet.dynamics.coast import Status
-from driftnet.dynamics.sphere import wrap
-from driftnet.forecast.areas import in_words, search_areas
+from driftnet.data.times import spell
+from driftnet.forecast.areas import areas_at
+from driftnet.forecast.ensembles import Ensemble, Fate, Shares
+from driftnet.forecast.land import LandMask
+from driftnet.forecast.outputs import chart as colours
+from driftnet.forecast.outputs.chart import Chart, rings_of
 from driftnet.forecast.outputs.content import Forecast
+from driftnet.forecast.outputs.summary import summary_lines
+from driftnet.forecast.regions import FEWEST_MEMBERS, LEVELS
 from driftnet.io.text import page
 
-MOST_TIMES = 100
-MOST_STARTS_WITH_REGIONS = 5
-MOST_LINES = 60
+MAX_FRAMES = 100
+MAX_RELEASES_WITH_REGIONS = 5
+DECIMALS = 5
 
 
 def write_html(forecast: Forecast, path: Path) -> None:
-    result, view, count = forecast.result, forecast.view, forecast.result.sizes["obs"]
-    records = np.unique(np.append(np.arange(0, count, -(-count // MOST_TIMES)), count - 1))
-    drawn, first = forecast.drawn.isel(obs=records), result.time.to_numpy()[:, 0]
-    leads = (drawn.time[0] - drawn.time[0, 0]).to_numpy()
-    lattice, land = forecast.coast()
-    regions: list[list[dict]] = [[] for _ in records]
-    if forecast.areas and len(result.id.to_series().unique()) <= MOST_STARTS_WITH_REGIONS:
-        start_of = dict(zip(result.id.to_numpy(), first, strict=True))
-        for area in search_areas(result, leads[1:]):
-            rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area.outline))]
-            rings = [
-                np.column_stack([wrap(x, forecast.meridian), y]).round(5).tolist() for x, y in (r.T for r in rings)
-            ]
-            record = int(np.flatnonzero(leads == area.time - start_of[area.id])[0])
-            regions[record].append({"id": area.id, "level": area.level, "km2": round(area.km2, 1), "rings": rings})
-    hour, stop = np.timedelta64(1, "h"), abs(result.stop_time - result.time[:, 0]).to_numpy()
+    chart, wording = Chart(forecast), forecast.wording
+    first = chart.drawn[0]
+    records = np.append(first.time[:: -(-len(first.time) // MAX_FRAMES)], first.time[-1])
+    leads = np.unique([*(records - first.time[0]), *(area.lead for area in forecast.areas[:MAX_FRAMES])])[
+        :: first.direction
+    ]
+    one_clock = all(each.time[0] == first.time[0] for each in chart.drawn)
+    releases = list(forecast.ensembles()) if forecast.has_ensembles else chart.drawn
+    west, east, south, north = chart.view
+    covered, land = chart.ground(chart.view.widened(east - west, north - south))
+    parts = shapely.get_parts(chart.releases)
     data = {
-        "view": list(view),
-        "grid": [lattice.lon.first, lattice.lat.first, *lattice.spacing, *lattice.size],
-        "land": ["".join(row) for row in land.astype(int).astype(str)],
-        "hours": (leads / hour).tolist(),
-        "start": int(first[0].astype("datetime64[ms]").astype(int)) if len(np.unique(first)) == 1 else None,
-        "lon": drawn.lon.to_numpy().round(5).tolist(),
-        "lat": drawn.lat.to_numpy().round(5).tolist(),
-        "id": drawn.id.to_numpy().tolist(),
-        "status": drawn.status.to_numpy().tolist(),
-        "stop": np.nan_to_num(abs(drawn.stop_time - drawn.time[:, 0]).to_numpy() / hour, nan=1e9).tolist(),
-        "beached": [
-            float(np.mean((result.status.to_numpy() == Status.BEACHED) & (stop <= abs(lead)))) for lead in leads
+        "view": list(chart.view),
+        "colours": {"sea": colours.SEA, "land": colours.LAND, "shore": colours.SHORE, "uncovered": colours.UNCOVERED},
+        "fateColours": colours.FATE_COLOURS,
+        "regionColour": colours.REGION_COLOURS[0],
+        "covered": _rounded(rings_of(covered)),
+        "land": _rounded(rings_of(land)),
+        "starts": _rounded(shapely.get_coordinates(parts[shapely.get_dimensions(parts) == 0])),
+        "releaseLines": _rounded(
+            line for p in parts if p.length for line in rings_of(p) or [shapely.get_coordinates(p)]
+        ),
+        "ids": [each.id for each in chart.drawn for _ in each.status],
+        "frames": [
+            {"time": _time(first.time[0] if one_clock else None, lead)}
+            | _members(chart, lead)
+            | _regions(chart, releases, lead)
+            for lead in leads
         ],
-        "regions": regions,
     }
-    summary = in_words(result, forecast.areas, MOST_LINES)
-    html = page(Path(__file__).with_name("viewer.html"), data=data, record=forecast.record, summary=summary)
+    html = page(
+        Path(__file__).with_name("viewer.html"),
+        data=data,
+        title="Backtrack" if wording.backward else "Drift forecast",
+        fates=[(wording.fate(fate), colours.FATE_COLOURS[fate]) for fate in (Fate.AFLOAT, Fate.ASHORE, Fate.BEYOND)],
+        levels=[wording.level(level) for level in LEVELS] if forecast.has_ensembles else [],
+        record=forecast.record,
+        summary=summary_lines(forecast),
+    )
     path.write_text(html, encoding="utf-8")
+
+
+def _time(start: np.datetime64 | None, lead: np.timedelta64) -> str:
+    hours = f"{round(lead / np.timedelta64(1, 'h'), 2) + 0:+g} h"
+    return hours if start is None else f"{spell(start + lead)} UTC, {hours}"
+
+
+def _at_lead(ensemble: Ensemble, lead: np.timedelta64) -> np.datetime64:
+    return ensemble.time[0] + ensemble.direction * min(abs(lead), abs(ensemble.time[-1] - ensemble.time[0]))
+
+
+def _members(chart: Chart, lead: np.timedelta64) -> dict[str, Any]:
+    snapshots = [each.at(_at_lead(each, lead)) for each in chart.drawn]
+    places, fate = (np.concatenate(column) for column in zip(*snapshots, strict=True))
+    return {"places": _rounded(places), "fates": "".join(map(str, fate.tolist()))}
+
+
+def _regions(chart: Chart, releases: Sequence[Ensemble], lead: np.timedelta64) -> dict[str, Any]:
+    forecast, wording = chart.forecast, chart.forecast.wording
+    if not forecast.has_ensembles or len(releases) > MAX_RELEASES_WITH_REGIONS:
+        fate = np.concatenate([each.at(_at_lead(each, lead)).fate for each in chart.drawn])
+        facts = [f"Of the tracks drawn: {wording.fates(Shares.of(fate)).partition(': ')[2]}"]
+        areas = [area for area in forecast.areas if area.lead == lead]
+    else:
+        facts, areas, land = [], [], LandMask.of(forecast.result)
+        for each in releases:
+            time = _at_lead(each, lead)
+            own = list(areas_at(each, time, LEVELS, land)) if lead else []
+            shares = each.at(time).shares
+            lacking = lead and not own and len(each.status) >= FEWEST_MEMBERS
+            sizes = (f"{wording.level(area.level)}: {wording.size(area)}" for area in own)
+            facts.append(
+                f"{each.id}: " + "; ".join([wording.no_region(shares) if lacking else wording.fates(shares), *sizes])
+            )
+            areas += own
+    regions = [
+        {
+            "outer": area.level == max(LEVELS),
+            "rings": _rounded(rings_of(chart.near(area.outline))),
+            "rectangle": _rounded(rings_of(chart.near(shapely.Polygon(area.rectangle.corners)))),
+        }
+        for area in areas
+    ]
+    return {"regions": regions, "facts": "\n".join(facts)}
+
+
+def _rounded(arrays: Iterable[np.ndarray]) -> list[Any]:
+    if isinstance(arrays, np.ndarray):
+        return arrays.round(DECIMALS).tolist()
+    return [each.round(DECIMALS).tolist() for each in arrays]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from driftnet.errors import InputError
+from driftnet.io.durations import as_duration
 from driftnet.io.fields.names import QUANTITIES, VECTORS
 
 Variables = Mapping[str, str | Sequence[str] | None]
@@ -107,7 +108,8 @@ def _stamp(stamp: StampOption | None) -> Stamp | None:
     try:
         parts: Sequence[Any] = (stamp, None) if isinstance(stamp, str) else stamp
         position, window = parts
-        parsed = Stamp(_POSITIONS[position.lower()], None if window is None else pd.Timedelta(window).total_seconds())
+        seconds = None if window is None else float(as_duration(window, "stamp") / np.timedelta64(1, "s"))
+        parsed = Stamp(_POSITIONS[position.lower()], seconds)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise problem from error
     if parsed.window_s is not None and not parsed.window_s >= 1:

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from driftnet.io.text import as_id
 from driftnet.io.tracks.table import TEXT, Floats, Table
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -69,7 +70,7 @@ def _numbers(text: pa.Array, decimal_comma: bool) -> Floats:
 def as_ids(cells: pd.Series, table: Table) -> pd.Series:
     """Ids as text, with every digit kept, and missing where a cell is empty."""
     codes, values = pd.factorize(cells)
-    labels = pd.Series([_label(value) for value in values.tolist()], dtype=TEXT).str.strip()
+    labels = pd.Series([_label(value) for value in values.tolist()], dtype=TEXT)
     # A spreadsheet takes ids for numbers, and gives them a decimal or groups their thousands.
     if labels.str.fullmatch(r"\d+\.0").all():
         labels = labels.str.removesuffix(".0")
@@ -91,5 +92,5 @@ def as_ids(cells: pd.Series, table: Table) -> pd.Series:
 
 def _label(value: object) -> str:
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        value = value.decode(errors="replace")
+    return as_id(str(int(value) if isinstance(value, float) and value.is_integer() else value))

@@ -13,7 +13,7 @@ from driftnet.io.tracks import columns, counts
 from driftnet.io.tracks.copernicus import collapse_levels
 from driftnet.io.tracks.drogue import EVIDENCE
 from driftnet.io.tracks.flags import is_flag
-from driftnet.io.tracks.table import TEXT, Integers, NoTracksError, Options, Table
+from driftnet.io.tracks.table import TEXT, Integers, NoTracksError, Options, Table, Times
 
 _PLATFORM_ATTRS = ("platform_code", "platform_id", "spotter_id", "drifter_id", "wmo_platform_code")
 # netCDF's default fill, 9.97e36, which files often use without declaring it.
@@ -126,7 +126,19 @@ def read_dataset(dataset: xr.Dataset, source: str, options: Options) -> Table:
     if not ids and track_dim is not None and (dataset.sizes[track_dim] > 1 or not platform):
         roles["id"] = "id"
         cells["id"] = dataset[track_dim].to_numpy()[indices[track_dim]]
-    return Table(pd.DataFrame(cells, copy=False), source, fitting, roles, platform or None, unit="fix")
+    table = Table(pd.DataFrame(cells, copy=False), source, fitting, roles, platform or None, unit="fix")
+    if len(dims) > 1 and padding.any():
+        table.padding_times = _first_and_last(dataset[roles["time"]], source)
+    return table
+
+
+def _first_and_last(time: xr.DataArray, source: str) -> Times:
+    """Of a variable of CF or decoded times; empty for any other."""
+    values, units = pd.unique(time.to_numpy().ravel()), str(time.attrs.get("units", ""))
+    if values.dtype.kind in "fiu" and counts.has_origin(units):
+        values = counts.decode(values, units, time.attrs.get("calendar"), source)
+    known = values[~np.isnat(values)] if values.dtype.kind == "M" else []
+    return np.array([min(known), max(known)] if len(known) else [], "datetime64[ns]")
 
 
 def refuse_flat_mesh(attrs: dict[Any, Any], source: str) -> None:

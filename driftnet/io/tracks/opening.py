@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -25,6 +26,8 @@ from driftnet.progress import progress
 
 log = logging.getLogger(__name__)
 
+MAX_SPEED = 4.0
+
 
 def open_tracks(
     source: Paths | xr.Dataset | pd.DataFrame,
@@ -36,7 +39,7 @@ def open_tracks(
     timezone: str | None = None,
     encoding: str = "utf-8-sig",
     good_flags: Collection[int] | None = None,
-    max_speed: float | None = 4.0,
+    max_speed: float | None = MAX_SPEED,
     conflicts: Literal["raise", "drop"] = "raise",
     keep: Collection[str] | None = None,
 ) -> pd.DataFrame:
@@ -73,16 +76,29 @@ def open_tracks(
         raise InputError(f"encoding={encoding!r} is not known. Try 'cp1252' or 'utf-16'.") from error
     keep = [keep] if isinstance(keep, str) else keep
     options = Options(columns or {}, dayfirst, time_format, time_units, timezone, encoding, good_flags, keep)
+    return _cleaned(_read(source, options), max_speed, conflicts)
 
+
+def open_run(source: Paths | xr.Dataset | pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """A simulation's tracks, and its first and last times, which may lie beyond those of any position."""
+    parts = _read(source, Options())
+    # A model's jump is an error to score, not a bad fix to weed out.
+    tracks = _cleaned(parts, None, "raise")
+    times = np.sort(np.concatenate([part.times for part in parts]))
+    return tracks, times[[0, -1]] if len(times) else times
+
+
+def _read(source: Paths | xr.Dataset | pd.DataFrame, options: Options) -> list[Fixes]:
     if isinstance(source, pd.DataFrame):
         # Tracks that were opened before keep their flag columns, and have been judged by them.
         table = files.frame_table(source, "the DataFrame")
-        parts = [standardise(table, "0", options, check_flags="dropped" not in source.attrs)]
-    elif isinstance(source, xr.Dataset):
-        parts = [standardise(read_dataset(source, "the Dataset", options), "0", options)]
-    else:
-        parts = _read_files(source, options)
+        return [standardise(table, "0", options, check_flags="dropped" not in source.attrs)]
+    if isinstance(source, xr.Dataset):
+        return [standardise(read_dataset(source, "the Dataset", options), "0", options)]
+    return _read_files(source, options)
 
+
+def _cleaned(parts: list[Fixes], max_speed: float | None, conflicts: str) -> pd.DataFrame:
     name = parts[0].source + (f" and {len(parts) - 1} more" if parts[1:] else "")
     dropped = {"flagged": sum(part.flagged for part in parts), "invalid": sum(part.invalid for part in parts)}
     units = _common_units(parts)

@@ -6,21 +6,15 @@ import numpy as np
 import pandas as pd
 
 from driftnet.errors import InputError
+from driftnet.io.positions import HEMISPHERES, read_angle
 from driftnet.io.tracks.cells import as_numbers, as_text, is_text
 from driftnet.io.tracks.columns import key, split_units, words
 from driftnet.io.tracks.table import Floats, Table
 
 # Particle models do not wrap longitude, so a long run can pass 360.
 LIMITS = {"lon": 720.0, "lat": 90.0}
-HEMISPHERES = {"lon": ("east", "west"), "lat": ("north", "south")}
 _FULL_NAMES = {"lon": "longitude", "lat": "latitude"}
 _MISSING_MARKER = r"-?(9+(\.9+\d*)?|1000|[\d.]+e\+\d+)(\.0)?|-?inf"
-_PART = r"\d+(?:\.\d+)?"
-_MARK = "[\\s:\u00b0\u00ba\u2019\u201d\u2032\u2033\ufffd'\"]"
-_SEXAGESIMAL = (
-    rf"^(?P<lead>[a-z+-]?)\s*(?P<degrees>{_PART})(?:{_MARK}+(?P<minutes>{_PART}))?"
-    rf"(?:{_MARK}+(?P<seconds>{_PART}))?{_MARK}*(?P<trail>[a-z]?)$"
-)
 
 
 def read_degrees(table: Table, role: str, column: str) -> tuple[Floats, list[str]]:
@@ -56,15 +50,9 @@ def read_degrees(table: Table, role: str, column: str) -> tuple[Floats, list[str
 def _with_spelt_out(table: Table, role: str, text: pd.Series, degrees: Floats) -> Floats:
     """Fill in the cells that have minutes, seconds or a hemisphere, such as 48°30.5'N."""
     rows = np.isnan(degrees) & text.notna().to_numpy()
-    plain = text[rows].str.normalize("NFKC").str.lower().str.replace(",", ".").str.replace("\u2212", "-")
-    # The masculine ordinal, often typed for a degree sign, is normalised to the letter o.
-    parts = plain.str.replace(r"(\d)o\s*(\d)", r"\1 \2", regex=True).str.extract(_SEXAGESIMAL)
-    minutes, seconds = (np.nan_to_num(as_numbers(parts[name])) for name in ("minutes", "seconds"))
-    plus, minus = (name[0] for name in HEMISPHERES[role])
-    sign = (parts["lead"] + parts["trail"]).map({"": 1, "+": 1, plus: 1, "-": -1, minus: -1, f"-{minus}": -1})
-    size = np.where((minutes < 60) & (seconds < 60), as_numbers(parts["degrees"]), np.nan)
+    minus = HEMISPHERES[role][1][0]
     degrees = degrees.copy()
-    degrees[rows] = sign.to_numpy(float) * (size + minutes / 60 + seconds / 3600)
+    degrees[rows] = [read_angle(cell, role) for cell in text[rows]]
     table.tolerate(
         text,
         rows & np.isnan(degrees),

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from driftnet.io.text import as_id
 from driftnet.io.tracks import columns, copernicus
 from driftnet.io.tracks.cells import as_ids, as_numbers, as_text, is_text, typed
 from driftnet.io.tracks.drogue import read_drogue
 from driftnet.io.tracks.flags import apply_flags, is_flag
 from driftnet.io.tracks.positions import part_size, read_degrees
-from driftnet.io.tracks.table import ROLES, TEXT, TOLERATED_SHARE, Mask, NoTracksError, Options, Table
+from driftnet.io.tracks.table import ROLES, TEXT, TOLERATED_SHARE, Mask, NoTracksError, Options, Table, Times
 from driftnet.io.tracks.times import read_fix_times
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,9 @@ class Fixes:
     units: dict[str, str]
     flagged: int
     invalid: int
+    id_column: str | None
+    times: Times
+    """The first and the last in the source, with or without a position; empty if it has none."""
 
 
 def standardise(table: Table, default_id: str, options: Options, check_flags: bool = True) -> Fixes:
@@ -42,7 +46,7 @@ def standardise(table: Table, default_id: str, options: Options, check_flags: bo
     time, time_columns = read_fix_times(table, options)
     used = [*lon_columns, *lat_columns, *time_columns]
     valid = ~(np.isnan(lon) | np.isnan(lat) | np.isnat(time))
-    ids, id_columns = _read_ids(table, valid, used, table.platform or default_id, options)
+    ids, id_columns = _read_ids(table, valid, used, as_id(table.platform or default_id), options)
     valid &= ids.notna().to_numpy()
     flagged = apply_flags(table, used, options) if check_flags else np.zeros(len(frame), bool)
 
@@ -64,7 +68,16 @@ def standardise(table: Table, default_id: str, options: Options, check_flags: bo
         for name, label in names.items()
         if table.units(name) and fixes[label].dtype.kind in "fiu"
     }
-    return Fixes(fixes, table.source, units, int(flagged.sum()), int((~valid & ~flagged).sum()))
+    times = np.concatenate([time[~np.isnat(time)], table.padding_times])
+    return Fixes(
+        frame=fixes,
+        source=table.source,
+        units=units,
+        flagged=int(flagged.sum()),
+        invalid=int((~valid & ~flagged).sum()),
+        id_column=next(iter(id_columns), None),
+        times=np.array([times.min(), times.max()]) if len(times) else times,
+    )
 
 
 def _tidy(cells: pd.Series, from_text: bool, decimal_comma: bool) -> pd.Series:

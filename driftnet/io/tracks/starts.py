@@ -1,6 +1,7 @@
 """A file of places to start particles from."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,41 +9,89 @@ import pandas as pd
 from driftnet.errors import InputError
 from driftnet.io.sources import find_files
 from driftnet.io.tracks import files
-from driftnet.io.tracks.standard import standardise
-from driftnet.io.tracks.table import Options
+from driftnet.io.tracks.cleaning import clean
+from driftnet.io.tracks.opening import MAX_SPEED
+from driftnet.io.tracks.standard import Fixes, standardise
+from driftnet.io.tracks.table import Options, Table
 from driftnet.io.tracks.times import names_time
-from driftnet.progress import note
 
+FIXES = ("first", "latest")
+# With fewer places under each id, a file may as well be a list of starts in which a name is used twice.
+MIN_TRACK_FIXES = 3
 _UNNAMED = "(no id)"
 
 
-def open_starts(source: str | os.PathLike[str], time: np.datetime64 | None, options: Options) -> pd.DataFrame:
-    """`id`, `time`, `lon` and `lat` in the file's order, from anything that `open_tracks` reads.
+def open_starts(
+    source: str | os.PathLike[str], has_time: bool, options: Options, fix: str | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """`id`, `time`, `lon` and `lat` in the file's order, from anything that `open_tracks` reads; and warnings.
 
-    `time` serves a file that has none. Without ids, rows are numbered from 0. A track starts from its first fix.
-    Unlike a track's fix, a start that cannot be read is never dropped: it is an error.
+    With `has_time` the caller has a time for the starts, so the file must have none. Without ids, rows are numbered
+    from 0. A track starts from its first or latest `fix`. A start that cannot be read is never dropped: it is an error.
     """
+    if fix not in (None, *FIXES):
+        raise InputError(f"--fix {fix} is unknown. Choose {' or '.join(FIXES)}.")
     paths = find_files(source, files.SUFFIXES)
     if len(paths) > 1:
         raise InputError(f"{source} names {len(paths)} files. Give one file of starts.")
     table = files.read_file(paths[0], paths, options)
-    names = list(table.frame.columns)
-    has_time = "time" in table.roles or "time" in options.columns or names_time(names)
-    if has_time == (time is not None):
-        problem = "has times of its own. Leave out --time" if has_time else "has no column of times. Give --time"
+    timed = "time" in table.roles or "time" in options.columns or names_time(list(table.frame.columns))
+    if fix and not timed:
+        raise InputError(f"{source} has no column of times, so it holds no tracks. Leave out --fix.")
+    if timed == has_time:
+        problem = "has times of its own. Leave out --time" if timed else "has no column of times. Give --time"
         raise InputError(f"{source} {problem}.")
-    if time is not None:
-        table.frame["time"] = time
-    starts = standardise(table, _UNNAMED, options, check_flags=False)
-    frame = starts.frame[["id", "time", "lon", "lat"]]
-    named = (frame.id != _UNNAMED).all()
-    is_track = named and not frame.id.is_unique
-    if frame.empty or (starts.invalid and not is_track):
-        lines = table.frame.index.difference(frame.index)
-        where = f", {table.unit} {lines[0]}" if len(lines) else ""
-        raise InputError(f"{source}{where}: no start can be read. Give every row a place, and a time if any has one.")
+    if not timed:
+        table.frame["time"] = np.datetime64("2000-01-01")
+    rows = standardise(table, _UNNAMED, options, check_flags=False)
+    named = (rows.frame.id != _UNNAMED).all()
+    if fix or (named and timed and _look_like_tracks(rows.frame)):
+        tracks = standardise(table, files.name_from_path(paths[0]), options)
+        return _ends_of_tracks(tracks, table, fix or "first")
+
+    starts = rows.frame[["id", "time", "lon", "lat"]]
+    if starts.empty or rows.invalid:
+        raise _unreadable(table, table.frame.index.difference(starts.index))
     if not named:
-        return frame.assign(id=np.arange(len(frame)).astype(str))
-    if is_track:
-        note(f"{source} holds tracks: each starts from its first fix.")
-    return frame.loc[np.sort(frame.groupby("id", sort=False).time.idxmin())]
+        return starts.assign(id=np.arange(len(starts)).astype(str)), []
+    if not starts.id.is_unique:
+        name = starts.id[starts.id.duplicated()].iloc[0]
+        first, second = starts.index[starts.id == name][:2]
+        remedy = ", or add --fix first or --fix latest if the rows are fixes of tracks" if timed else ""
+        raise InputError(
+            f"{source}: {table.unit} {first} and {table.unit} {second} both have the id {name!r}. "
+            f"Give each start its own{remedy}."
+        )
+    return starts, []
+
+
+def _look_like_tracks(rows: pd.DataFrame) -> bool:
+    """Whether some id moves through several places. One place at several times is a site of several releases."""
+    moves = rows.drop_duplicates(["id", "time"]).drop_duplicates(["id", "lon", "lat"])
+    return bool(len(moves)) and moves.id.value_counts().max() >= MIN_TRACK_FIXES
+
+
+def _ends_of_tracks(tracks: Fixes, table: Table, fix: str) -> tuple[pd.DataFrame, list[str]]:
+    """A flagged fix or a spike is no place to start from."""
+    fixes, _ = clean(tracks.frame[["id", "time", "lon", "lat"]], table.source, MAX_SPEED, refuse_conflicts=True)
+    lost = np.zeros(len(table.frame), bool)
+    if tracks.id_column is not None:
+        # An id all of whose rows lack a position. A footnote fills only one cell.
+        names = table.frame[tracks.id_column]
+        kept = names.loc[tracks.frame.index[tracks.frame.id.isin(fixes.id)]]
+        lost = (names.notna() & ~names.isin(kept) & (table.frame.notna().sum(axis=1) > 1)).to_numpy()
+    if fixes.empty or lost.any():
+        raise _unreadable(table, table.frame.index[lost])
+    ends = fixes.drop_duplicates("id", keep="first" if fix == "first" else "last")
+    starts = ends.set_index("id").loc[tracks.frame.id.unique()].reset_index()
+    warning = f"{Path(table.source).name} holds tracks, and each starts from its {fix} fix."
+    if unused := len(table.frame) - len(fixes):
+        warning += f" {unused:,} of its rows were passed over as invalid, flagged, repeated or spikes."
+    return starts, [warning]
+
+
+def _unreadable(table: Table, rows: pd.Index) -> InputError:
+    where = f", {table.unit} {rows[0]}" if len(rows) else ""
+    return InputError(
+        f"{table.source}{where}: no start can be read. Give every row a place, and a time if any has one."
+    )

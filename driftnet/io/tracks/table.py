@@ -60,6 +60,8 @@ class Table:
     roles: dict[str, str] = field(default_factory=dict)  # columns whose role the layout settles
     platform: str | None = None  # the id, should no column hold one
     unit: str = "row"
+    # The first and last times of the slots that a rectangular layout leaves without a position.
+    padding_times: Times = field(default_factory=lambda: np.empty(0, "datetime64[ns]"))
 
     def units(self, column: str) -> str:
         return str(self.attrs.get(column, {}).get("units", "")).strip()

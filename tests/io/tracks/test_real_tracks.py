@@ -92,7 +92,8 @@ def test_every_fix_is_read_and_kept(samples, name):
 
 def test_colocated_tables_keep_all_their_columns(samples):
     for path in (samples / "colocated").glob("*.parquet"):
-        plain = pd.read_parquet(path).astype({"id": str}).sort_values(["id", "time"], ignore_index=True)
+        plain = pd.read_parquet(path).astype({"id": str, "time": "datetime64[ns]"})
+        plain = plain.sort_values(["id", "time"], ignore_index=True)
         assert_frame_equal(open_tracks(path), plain, check_like=True)
 
 

@@ -1,0 +1,74 @@
+"""Where a random walk first touches a coast.
+
+A walk also meets land between the ends of a step. Given those ends, it is a Brownian bridge, whose middle is normal
+about theirs. So the legs that pass near land are halved again and again, and the chance of beaching does not depend
+on the step.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from driftnet.dynamics.coast import Coast, Contacts, Lines
+from driftnet.dynamics.noise import hashed, normal_pair
+from driftnet.dynamics.sphere import parallel_scale
+
+# Legs this short count as straight, which makes the chance of beaching within an hour under 0.01 too small.
+SHORTEST_LEG_S = 1.0
+# A bridge strays this many standard deviations of its step beyond both ends once in 3,000 times.
+REACH = 2.0
+
+
+class RandomWalk(NamedTuple):
+    """The random part of a block of steps."""
+
+    deviation: Float[Tensor, "step batch particle"]
+    """Of each step along one axis, in degrees of latitude."""
+    longest_step_s: float
+    seed: Int[Tensor, ""]
+
+
+def first_touches(
+    places: Lines, window: Int[Tensor, " row"], particle: Int[Tensor, " row"], coast: Coast, walk: RandomWalk
+) -> Contacts:
+    """For each row of `places`, which are the ends of its steps."""
+    deviation = walk.deviation[:, window, particle].T
+    count, steps = deviation.shape
+    # How many legs there are depends on rounding. Each has a key for its noise, so that it changes no other's.
+    track = window * walk.deviation.shape[2] + particle
+    key = hashed(walk.seed + steps * track[:, None] + torch.arange(steps, device=places.device)).flatten()
+    row = torch.arange(count, device=places.device).repeat_interleave(steps)
+    # Time counts in steps.
+    begins, length = torch.arange(steps).to(places).repeat(count), 1.0
+    start, end = (ends.mT.reshape(-1, 2, 1) for ends in (places[..., :-1], places[..., 1:]))
+    size = deviation.reshape(-1, 1, 1) / parallel_scale(start)
+    stopped_by = places.new_full((count,), torch.inf)
+    for _ in range(max(math.ceil(math.log2(walk.longest_step_s / SHORTEST_LEG_S)), 0)):
+        stopped = coast.meets(end, end, window[row])
+        stopped_by.scatter_reduce_(0, row[stopped], begins[stopped] + length, "amin")
+        low, high = torch.minimum(start, end) - REACH * size, torch.maximum(start, end) + REACH * size
+        (near,) = (coast.meets(low, high, window[row]) & (begins < stopped_by[row])).nonzero(as_tuple=True)
+        row, key, begins, start, end, size = (values[near] for values in (row, key, begins, start, end, size))
+        if not len(row):
+            break
+        middle = (start + end + size * normal_pair(key)[..., None]) / 2
+        key = hashed(torch.cat([key + 1, key + 2]))
+        length /= 2
+        row, begins = row.repeat(2), torch.cat([begins, begins + length])
+        start, end = torch.cat([start, middle]), torch.cat([middle, end])
+        size = size.repeat(2, 1, 1) / math.sqrt(2)
+
+    share, status = (values[:, 0] for values in coast.first_stop(start, end, window[row]))
+    opens = begins.masked_fill(status == 0, torch.inf)
+    earliest = torch.full_like(stopped_by, torch.inf).scatter_reduce_(0, row, opens, "amin")
+    first = (status != 0) & (opens == earliest[row])
+    row, share, begins = row[first], share[first], begins[first]
+    contacts = Contacts.none(places)
+    contacts.step[row] = begins.long()
+    contacts.share[row] = begins.frac() + length * share
+    contacts.status[row] = status[first]
+    contacts.place[row] = torch.lerp(start[first, :, 0], end[first, :, 0], share[:, None])
+    return contacts

@@ -1,0 +1,92 @@
+"""What the picture and the page both draw, in longitudes that do not jump."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+from shapely.affinity import translate
+
+from driftnet.data.lattice import Box
+from driftnet.dynamics.sphere import mean_longitude, wrap
+from driftnet.forecast.ensembles import Ensemble, by_record, ensembles
+from driftnet.forecast.land import LandMask
+from driftnet.forecast.outputs.content import Forecast
+
+MAX_DRAWN_MEMBERS = 2000
+# The view of an ensemble leaves out this share of its positions on each side.
+OUTLIERS = 0.002
+MIN_VIEW_DEGREES = 0.01
+SEA, LAND, SHORE, UNCOVERED = "#EAF3F8", "#CFC8BA", "#8A8171", "#F4F4F4"
+FATE_COLOURS = ("#0072B2", "#B2182B", "#666666", "#000000")
+REGION_COLOURS = ("#D55E00", "#009E73", "#CC79A7", "#E69F00")
+
+
+@dataclass(frozen=True)
+class Chart:
+    forecast: Forecast
+
+    @cached_property
+    def meridian(self) -> float:
+        return mean_longitude(by_record(self.forecast.result, "lon")[:, 0])
+
+    @cached_property
+    def drawn(self) -> list[Ensemble]:
+        """An even selection of the members."""
+        result = self.forecast.result
+        some: xr.Dataset = result.isel(
+            trajectory=slice(None, None, -(-result.sizes["trajectory"] // MAX_DRAWN_MEMBERS))
+        )
+        lon = np.unwrap(wrap(by_record(some, "lon"), self.meridian), period=360)
+        return list(ensembles(some.assign(lon=xr.Variable(("trajectory", "obs"), lon, fastpath=True))))
+
+    @cached_property
+    def releases(self) -> list[shapely.Geometry]:
+        """One point, line or polygon for each."""
+        result = self.forecast.result
+        shapes = json.loads(result.attrs.get("release_shapes", "{}"))
+        lon, lat = (
+            result[f"start_{name}"].values if f"start_{name}" in result else by_record(result, name)[:, 0]
+            for name in ("lon", "lat")
+        )
+        starts = pd.DataFrame({"id": result.id.values, "lon": lon, "lat": lat}).drop_duplicates("id")
+        starts = starts[:: -(-len(starts) // MAX_DRAWN_MEMBERS)]
+        return [
+            self.near(shapely.from_wkt(shapes[name]) if name in shapes else shapely.Point(lon, lat))
+            for name, lon, lat in starts.itertuples(index=False)
+        ]
+
+    @cached_property
+    def view(self) -> Box:
+        """The tracks, releases and regions with room around them, about as wide as high."""
+        tracks = np.concatenate([np.column_stack([each.lon.ravel(), each.lat.ravel()]) for each in self.drawn])
+        tail = OUTLIERS if self.forecast.has_ensembles and len(self.drawn) < 1 / OUTLIERS / 10 else 0.0
+        shapes = [*self.releases, *(self.near(area.outline) for area in self.forecast.areas)]
+        points = np.concatenate(
+            [np.quantile(tracks, [tail, 1 - tail], axis=0), shapely.total_bounds(shapes).reshape(2, 2)]
+        )
+        box = Box.around(*points.T)
+        narrowing = max(np.cos(np.deg2rad((box.south + box.north) / 2)), 0.05)
+        width, height = (box.east - box.west) * narrowing, box.north - box.south
+        side = max(width, height, MIN_VIEW_DEGREES)
+        room = [0.12 * side + max(0.75 * side - each, 0) / 2 for each in (width, height)]
+        return box.widened(room[0] / narrowing, room[1]).within(Box(-np.inf, np.inf, -90, 90))
+
+    def ground(self, box: Box) -> tuple[shapely.Geometry, shapely.Geometry]:
+        """What the fields cover of a box, and the land in that."""
+        mask = LandMask.of(self.forecast.result)
+        covered = mask.covered(box)
+        return covered, shapely.make_valid(mask.land(box) & covered, method="structure", keep_collapsed=False)
+
+    def near(self, shape: shapely.Geometry) -> shapely.Geometry:
+        turns = round((self.meridian - shape.bounds[0]) / 360)
+        return translate(shape, 360 * turns) if turns else shape
+
+
+def rings_of(shape: shapely.Geometry) -> list[np.ndarray]:
+    """Of its polygons: outer ones anticlockwise, and holes clockwise."""
+    polygons = shapely.orient_polygons([part for part in shapely.get_parts(shape) if part.area])
+    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(polygons)]
