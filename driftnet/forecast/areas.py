@@ -98,13 +98,12 @@ def areas_at(ensemble: Ensemble, time: np.datetime64, levels: Sequence[float], l
     cloud = Clouds.of(afloat[None])
     outlines = _contours(cloud, levels)
     west, south, east, north = shapely.total_bounds(outlines)
-    sea, members = land.sea(Box(west, east, south, north)), shapely.multipoints(afloat)
+    sea = land.sea(Box(west, east, south, north))
     for level, outline in zip(levels, outlines, strict=True):
         parts = shapely.get_parts(shapely.make_valid(outline, method="structure") & sea)
         # A kernel may reach across a spit into water that no member is in.
-        shapely.prepare(parts)
-        parts = parts[(shapely.area(parts) > 0) & shapely.intersects(parts, members)]
-        if len(parts):
+        parts = [part for part in parts if part.area and shapely.intersects_xy(part, *afloat.T).any()]
+        if parts:
             outline = shapely.MultiPolygon(parts)
             km2 = shapely.transform(outline, lambda degrees: cloud.to_km(degrees[None])[0].numpy()).area
             yield Area(ensemble.id, time, level, km2, outline, time - ensemble.time[0], **shares._asdict())

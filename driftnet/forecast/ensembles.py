@@ -4,7 +4,7 @@ Members are found by their ids, so a result may have been filtered, reordered, j
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ class Shares(NamedTuple):
 
 class Snapshot(NamedTuple):
     places: np.ndarray
-    """(member, 2), with longitudes within half a turn of the first member's."""
+    """(member, 2) in degrees."""
     fate: np.ndarray
 
     @property
@@ -61,7 +61,7 @@ class Snapshot(NamedTuple):
 
     @property
     def afloat(self) -> np.ndarray:
-        return self.places[self.fate == Fate.AFLOAT]
+        return without_jumps(self.places[self.fate == Fate.AFLOAT])
 
 
 @dataclass(frozen=True)
@@ -92,38 +92,76 @@ class Ensemble:
         if records[after] != now:
             opens, closes = np.maximum(records[after - 1], sets_off), np.minimum(records[after], stops)
             to_come = ((closes - now) / np.maximum(closes - opens, 1e-9)).clip(0, 1)
-            places -= to_come[:, None] * wrap(
-                places - np.column_stack([self.lon[:, after - 1], self.lat[:, after - 1]])
-            )
-        places[:, 0] = wrap(places[:, 0], places[0, 0])
+            before = np.column_stack([self.lon[:, after - 1], self.lat[:, after - 1]])
+            places -= to_come[:, None] * wrap(places - before)
         fate = np.where(stops <= now, _FATE_OF_STATUS[self.status], Fate.AFLOAT)
         return Snapshot(places, np.where(now < sets_off, Fate.UNRELEASED, fate))
 
 
-def ensembles(result: xr.Dataset) -> Iterator[Ensemble]:
-    """In the order of their first members. One id at two start times is two releases."""
-    require_result(result)
-    lon, lat, time = (by_record(result, name) for name in ("lon", "lat", "time"))
-    direction = -1 if is_backtrack(result) else 1
-    optional = {name: result[name].values.reshape(-1) for name in ("release_time", "amount") if name in result}
-    ids, status, stop_time = (result[name].values.reshape(-1) for name in ("id", "status", "stop_time"))
-    group = pd.DataFrame({"id": ids, "time": time[:, 0]}).groupby(["id", "time"], sort=False).ngroup().to_numpy()
+def ensembles(result: xr.Dataset, having: Status | None = None) -> Iterator[Ensemble]:
+    """In the order of their first members; with `having`, only those in which a member has that status.
+
+    One id at two start times is two releases.
+    """
+    everyone = _Columns.of(result)
+    keys = pd.DataFrame({"id": everyone.id, "time": everyone.time[:, 0]})
+    group = keys.groupby(["id", "time"], sort=False).ngroup().to_numpy()
     order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
-    for end, size in zip(sizes.cumsum(), sizes, strict=True):
-        rows = order[end - size : end]
-        records = np.argsort(direction * time[rows[0]].astype(np.int64))
-        own = {name: values[rows] for name, values in optional.items()}
-        yield Ensemble(
-            id=str(ids[rows[0]]),
-            direction=direction,
-            time=time[rows[0], records],
-            lon=lon[np.ix_(rows, records)],
-            lat=lat[np.ix_(rows, records)],
-            status=status[rows].astype(np.int8),
-            stop_time=stop_time[rows],
-            release_time=own.get("release_time"),
-            amount=own.get("amount"),
+    ends = sizes.cumsum()
+    for each in range(len(sizes)) if having is None else np.unique(group[everyone.status == having]):
+        rows = order[ends[each] - sizes[each] : ends[each]]
+        # Adjacent members need no copy.
+        yield everyone.ensemble(slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows)
+
+
+def on_one_clock(result: xr.Dataset, every: int = 1) -> Ensemble:
+    """Every so many tracks as one ensemble, as if all had started when the first did."""
+    everyone = _Columns.of(result)
+    ensemble, later = everyone.ensemble(slice(None, None, every)), everyone.time[::every, 0] - everyone.time[0, 0]
+    release_time = None if ensemble.release_time is None else ensemble.release_time - later
+    return replace(ensemble, stop_time=ensemble.stop_time - later, release_time=release_time)
+
+
+class _Columns(NamedTuple):
+    """A result's variables, with the records in the order of the run."""
+
+    direction: int
+    id: np.ndarray
+    time: np.ndarray
+    lon: np.ndarray
+    lat: np.ndarray
+    status: np.ndarray
+    stop_time: np.ndarray
+    release_time: np.ndarray | None = None
+    amount: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, result: xr.Dataset) -> "_Columns":
+        require_result(result)
+        direction = -1 if is_backtrack(result) else 1
+        order = np.argsort(direction * by_record(result, "time")[:1].ravel().astype(np.int64))
+        records = slice(None) if (np.diff(order) == 1).all() else order
+        columns = {name: by_record(result, name)[:, records] for name in ("time", "lon", "lat")}
+        names = (name for name in ("id", "status", "stop_time", "release_time", "amount") if name in result)
+        return cls(direction, **columns, **{name: result[name].values.reshape(-1) for name in names})
+
+    def ensemble(self, rows: slice | np.ndarray) -> Ensemble:
+        return Ensemble(
+            id=str(self.id[rows][0]),
+            direction=self.direction,
+            time=self.time[rows][0],
+            lon=self.lon[rows],
+            lat=self.lat[rows],
+            status=self.status[rows].astype(np.int8),
+            stop_time=self.stop_time[rows],
+            release_time=None if self.release_time is None else self.release_time[rows],
+            amount=None if self.amount is None else self.amount[rows],
         )
+
+
+def without_jumps(places: np.ndarray) -> np.ndarray:
+    """With longitudes within half a turn of the first."""
+    return np.column_stack([wrap(places[:, 0], places[:1, 0]), places[:, 1]])  # type: ignore[arg-type]
 
 
 def require_result(result: object) -> None:

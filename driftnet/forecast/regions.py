@@ -21,7 +21,7 @@ FEWEST_MEMBERS = 10
 # The cost is the square of the members, and regions stop improving long before this many.
 MOST_MEMBERS = 2000
 LEAST_WIDTH_KM = 0.01
-PAIRS_AT_ONCE = 2_000_000
+PAIRS_AT_ONCE = 500_000
 AREA_SAMPLES = 100
 
 Points = Float[Tensor, "cloud point 2"]
@@ -90,9 +90,16 @@ class Clouds:
 
     def _kernel_sums(self, points: Points) -> Float[Tensor, "cloud point"]:
         whiten = torch.linalg.inv(self.kernel).mT
-        clouds = max(PAIRS_AT_ONCE // (points.shape[1] * self.members.shape[1]), 1)
-        parts = zip((points @ whiten).split(clouds), (self.members @ whiten).split(clouds), strict=True)
-        sums = [(-0.5 * torch.cdist(at, of).square_()).clamp_(min=-60).exp_().sum(dim=2) for at, of in parts]
+        at, of = points @ whiten, self.members @ whiten
+        # Minus half of a squared distance is a.b - a.a/2 - b.b/2: with two more coordinates, one product.
+        at = torch.cat([at, at.square().sum(2, keepdim=True) / -2, torch.ones_like(at[..., :1])], dim=2)
+        of = torch.cat([of, torch.ones_like(of[..., :1]), of.square().sum(2, keepdim=True) / -2], dim=2).mT
+        rows = max(PAIRS_AT_ONCE // of.shape[2], 1)
+        clouds = max(rows // at.shape[1], 1)
+        sums = [
+            torch.cat([(part @ members).clamp_(-60, 0).exp_().sum(dim=2) for part in some.split(rows, dim=1)], dim=1)
+            for some, members in zip(at.split(clouds), of.split(clouds), strict=True)
+        ]
         return self.peak * torch.cat(sums)
 
 

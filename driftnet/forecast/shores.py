@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from driftnet.dynamics.coast import Status
 from driftnet.dynamics.sphere import wrap
-from driftnet.forecast.ensembles import Ensemble, Fate, ensembles
+from driftnet.forecast.ensembles import Ensemble, Fate, ensembles, without_jumps
 from driftnet.forecast.regions import KM_PER_DEGREE
 
 # Beachings within this distance of a stretch's middle belong to it.
@@ -31,20 +32,20 @@ def beaching(result: xr.Dataset) -> pd.DataFrame:
     Example:
         >>> driftnet.beaching(result).groupby("id").chance.sum()
     """
-    shores = pd.DataFrame([row for ensemble in ensembles(result) for row in stretches(ensemble)], columns=COLUMNS)
+    shores = pd.DataFrame(
+        [row for ensemble in ensembles(result, Status.BEACHED) for row in stretches(ensemble)], columns=COLUMNS
+    )
     return shores if "amount" in result else shores.drop(columns="amount")
 
 
 def stretches(ensemble: Ensemble) -> list[dict[str, Any]]:
     """The rows of `beaching` for one release."""
-    if not ensemble.status.any():
-        return []
     places, fate = ensemble.at(ensemble.time[-1])
     ashore = np.flatnonzero(fate == Fate.ASHORE)
     ashore = ashore[np.argsort(ensemble.seconds(ensemble.stop_time[ashore]), kind="stable")]
     rows = []
     for members in (ashore[each] for each in _clusters(places[ashore])):
-        own, times = places[members], ensemble.stop_time[members]
+        own, times = without_jumps(places[members]), ensemble.stop_time[members]
         lon, lat = own[np.hypot(*(own - np.median(own, axis=0)).T).argmin()]
         (west, south), (east, north) = own.min(axis=0), own.max(axis=0)
         rows.append(
@@ -68,7 +69,8 @@ def stretches(ensemble: Ensemble) -> list[dict[str, Any]]:
 
 def _clusters(places: np.ndarray) -> Iterator[np.ndarray]:
     """Indices of the places around the densest spot, then around the densest of the rest, and so on."""
-    if not len(places):
+    if len(places) < 2:
+        yield from np.zeros((len(places), 1), int)
         return
     # On the sphere in three dimensions, so that a long coast has the same scale all along.
     lon, lat = np.deg2rad(places).T

@@ -85,6 +85,8 @@ def test_every_kind_of_run_has_every_output(tmp_path, options):
     request = {"lon": 179, "lat": 0, "time": START, "duration": "12h", "members": 50} | options
     result = driftnet.simulate(OCEAN, **request)
     texts = written(result, tmp_path)
+    tracks = read(tmp_path / "f.gpx", layer="track_points")[2]
+    assert request["members"] >= 10 or len(tracks) == result.lon.size
     assert all("driftnet" in text for name, text in texts.items() if name != "summary")
     assert (
         len(driftnet.open_tracks(tmp_path / "f.csv")) == len(driftnet.open_tracks(tmp_path / "f.nc")) == result.lon.size

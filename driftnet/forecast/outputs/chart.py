@@ -1,19 +1,17 @@
 """What the picture and the page both draw, in longitudes that do not jump."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import shapely
-import xarray as xr
 from shapely.affinity import translate
 
 from driftnet.data.lattice import Box
 from driftnet.dynamics.sphere import mean_longitude, wrap
-from driftnet.forecast.ensembles import Ensemble, by_record, ensembles
-from driftnet.forecast.land import LandMask
+from driftnet.forecast.ensembles import Ensemble, by_record, on_one_clock
 from driftnet.forecast.outputs.content import Forecast
 
 MAX_DRAWN_MEMBERS = 2000
@@ -34,14 +32,14 @@ class Chart:
         return mean_longitude(by_record(self.forecast.result, "lon")[:, 0])
 
     @cached_property
-    def drawn(self) -> list[Ensemble]:
-        """An even selection of the members."""
-        result = self.forecast.result
-        some: xr.Dataset = result.isel(
-            trajectory=slice(None, None, -(-result.sizes["trajectory"] // MAX_DRAWN_MEMBERS))
-        )
-        lon = np.unwrap(wrap(by_record(some, "lon"), self.meridian), period=360)
-        return list(ensembles(some.assign(lon=xr.Variable(("trajectory", "obs"), lon, fastpath=True))))
+    def drawn(self) -> Ensemble:
+        """An even selection of the members, on the clock of the first."""
+        some = on_one_clock(self.forecast.result, self.every)
+        return replace(some, lon=np.unwrap(wrap(some.lon, self.meridian), period=360))
+
+    @property
+    def every(self) -> int:
+        return -(-self.forecast.result.sizes["trajectory"] // MAX_DRAWN_MEMBERS)
 
     @cached_property
     def releases(self) -> list[shapely.Geometry]:
@@ -62,22 +60,20 @@ class Chart:
     @cached_property
     def view(self) -> Box:
         """The tracks, releases and regions with room around them, about as wide as high."""
-        tracks = np.concatenate([np.column_stack([each.lon.ravel(), each.lat.ravel()]) for each in self.drawn])
-        tail = OUTLIERS if self.forecast.has_ensembles and len(self.drawn) < 1 / OUTLIERS / 10 else 0.0
-        shapes = [*self.releases, *(self.near(area.outline) for area in self.forecast.areas)]
-        points = np.concatenate(
-            [np.quantile(tracks, [tail, 1 - tail], axis=0), shapely.total_bounds(shapes).reshape(2, 2)]
-        )
-        box = Box.around(*points.T)
+        tracks = np.column_stack([self.drawn.lon.ravel(), self.drawn.lat.ravel()])
+        outliers = OUTLIERS if self.forecast.has_ensembles else 0.0
+        rectangles = [self.near(shapely.Polygon(area.rectangle.corners)) for area in self.forecast.areas]
+        bounds = shapely.total_bounds([*self.releases, *rectangles]).reshape(2, 2)
+        box = Box.around(*np.concatenate([np.quantile(tracks, [outliers, 1 - outliers], axis=0), bounds]).T)
         narrowing = max(np.cos(np.deg2rad((box.south + box.north) / 2)), 0.05)
         width, height = (box.east - box.west) * narrowing, box.north - box.south
         side = max(width, height, MIN_VIEW_DEGREES)
-        room = [0.12 * side + max(0.75 * side - each, 0) / 2 for each in (width, height)]
+        room = [0.06 * side + max(0.85 * side - each, 0) / 2 for each in (width, height)]
         return box.widened(room[0] / narrowing, room[1]).within(Box(-np.inf, np.inf, -90, 90))
 
     def ground(self, box: Box) -> tuple[shapely.Geometry, shapely.Geometry]:
         """What the fields cover of a box, and the land in that."""
-        mask = LandMask.of(self.forecast.result)
+        mask = self.forecast.land
         covered = mask.covered(box)
         return covered, shapely.make_valid(mask.land(box) & covered, method="structure", keep_collapsed=False)
 

@@ -19,6 +19,7 @@ from driftnet.forecast.ensembles import (
     is_backtrack,
     require_result,
 )
+from driftnet.forecast.land import LandMask
 from driftnet.forecast.outputs.wording import Wording
 from driftnet.forecast.regions import FEWEST_MEMBERS
 from driftnet.forecast.shores import beaching
@@ -42,7 +43,11 @@ class Forecast:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(gives_probabilities(self.result), is_backtrack(self.result), amount_units(self.result))
+        return Wording(
+            gives_probabilities(self.result),
+            is_backtrack(self.result),
+            amount_units(self.result) if "amount" in self.result else None,
+        )
 
     @cached_property
     def has_ensembles(self) -> bool:
@@ -51,6 +56,10 @@ class Forecast:
     @cached_property
     def areas(self) -> list[Area]:
         return search_areas(self.result, self.at) if self.has_ensembles and self.result.sizes["obs"] > 1 else []
+
+    @cached_property
+    def land(self) -> LandMask:
+        return LandMask.of(self.result)
 
     @cached_property
     def shores(self) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 import shapely
@@ -20,6 +20,7 @@ from driftnet.forecast.outputs.summary import summary_lines
 OUTLINE_TOLERANCE = 0.005
 # As KML writes colours: opacity, blue, green, red.
 KML_LINE, KML_FILL = "ff005ed5", "33005ed5"
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -44,11 +45,17 @@ def write_gpx(forecast: Forecast, path: Path) -> None:
             segment = _element(track, "trkseg")
             for lon, lat in ring.coords:
                 _gpx_point(segment, "trkpt", lon, lat)
-    for name, lons, lats, times in _single_tracks(forecast):
-        segment = _element(_element(gpx, "trk", name=name, desc=warnings), "trkseg")
-        for lon, lat, time in zip(lons, lats, utc(times), strict=True):
-            _gpx_point(segment, "trkpt", lon, lat, time=time)
-    _save(gpx, path)
+    indent(gpx)
+    with path.open("w", encoding="utf-8") as file:
+        # As elements, the tracks of many starts would take many times the memory of the result.
+        file.write(_DECLARATION + tostring(gpx, "unicode").removesuffix("</gpx>"))
+        for name, lons, lats, times in _single_tracks(forecast):
+            points = zip(lats.tolist(), wrap(lons.round(DECIMALS)).tolist(), utc(times), strict=True)
+            file.write(tostring(_element(Element("gpx"), "trk", name=name), "unicode").removesuffix("</trk>"))
+            file.write("<trkseg>\n")
+            file.writelines(f'<trkpt lat="{y:.6f}" lon="{x:.6f}"><time>{t}</time></trkpt>\n' for y, x, t in points)
+            file.write("</trkseg></trk>\n")
+        file.write("</gpx>\n")
 
 
 def write_kml(forecast: Forecast, path: Path) -> None:
@@ -78,7 +85,8 @@ def write_kml(forecast: Forecast, path: Path) -> None:
         mark = placemark(name, "hollow")
         for line in cut_line(lons, lats):
             _element(mark, "LineString", tessellate="1", coordinates=_coordinates(line))
-    _save(kml, path)
+    indent(kml)
+    path.write_text(_DECLARATION + tostring(kml, "unicode"), encoding="utf-8")
 
 
 def _about(forecast: Forecast) -> list[str]:
@@ -119,14 +127,9 @@ def _kml_polygons(parent: Element, outline: shapely.Geometry) -> None:
 
 
 def _coordinates(places: np.ndarray) -> str:
-    return " ".join(f"{lon:.{DECIMALS}f},{lat:.{DECIMALS}f}" for lon, lat in places)
+    return " ".join(f"{lon:.{DECIMALS}f},{lat:.{DECIMALS}f}" for lon, lat in places.tolist())
 
 
 def _as_html(*lines: str) -> str:
     """Globes show a description as HTML."""
     return "<br>".join(html.escape(line, quote=False) for line in lines if line)
-
-
-def _save(root: Element, path: Path) -> None:
-    indent(root)
-    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from matplotlib.path import Path as Outline
 
 from driftnet.data.times import spell
 from driftnet.dynamics.sphere import wrap
-from driftnet.forecast.ensembles import Fate
+from driftnet.forecast.ensembles import Fate, by_record, on_one_clock
 from driftnet.forecast.outputs.chart import FATE_COLOURS, LAND, REGION_COLOURS, SEA, SHORE, UNCOVERED, Chart, rings_of
 from driftnet.forecast.outputs.content import Forecast
 from driftnet.forecast.outputs.wording import KM_PER_NAUTICAL_MILE
@@ -82,18 +81,15 @@ def _fill(axes: Axes, shape: shapely.Geometry, **style: Any) -> None:
 def _members(axes: Axes, chart: Chart) -> None:
     """Their ends, and some of their tracks."""
     forecast = chart.forecast
-    tracks = np.concatenate([np.stack([each.lon, each.lat], axis=-1) for each in chart.drawn])
+    tracks = np.stack([chart.drawn.lon, chart.drawn.lat], axis=-1)
     lines = tracks[:: -(-len(tracks) // MAX_DRAWN_TRACKS)] if forecast.has_ensembles else tracks
     opacity = float(np.clip(2 / np.sqrt(len(lines)), 0.15, 1))
     axes.add_collection(LineCollection(list(lines), colors=FATE_COLOURS[0], linewidths=0.4 + opacity, alpha=opacity))
-    fates = np.concatenate([each.at(each.time[-1]).fate for each in chart.drawn])
-    everyone = (
-        np.concatenate([each.at(each.time[-1]).fate for each in forecast.ensembles()])
-        if forecast.has_ensembles
-        else fates
-    )
-    for fate, count in sorted(Counter(everyone.tolist()).items()):
-        label = f"{forecast.wording.fate(Fate(fate))} at the end: {count / len(everyone):.0%}"
+    everyone = on_one_clock(forecast.result)
+    end = everyone.at(everyone.time[-1])
+    fates = end.fate[:: chart.every]
+    for fate in map(Fate, np.unique(end.fate)):
+        label = f"{forecast.wording.fate(fate)} at the end: {end.shares[fate]:.1%}"
         if not forecast.wording.probabilities:
             label += " of the members" if forecast.has_ensembles else " of the tracks"
         size = float(np.clip(100 / np.sqrt(len(tracks)), 3, 8))
@@ -145,6 +141,7 @@ def _notes(chart: Chart) -> list[str]:
     outer_areas = {(area.id, area.time): area for area in forecast.areas if area.level == max(LEVELS)}
     for ensemble, times in zip(releases, valid_times(forecast.at, [each.time for each in releases]), strict=True):
         name = f"{ensemble.id}: " if len(releases) > 1 else ""
+        notes += [f"{name}{line}." for line in wording.release(ensemble)]
         for time in times[-len(REGION_COLOURS) :]:
             if area := outer_areas.get((ensemble.id, time)):
                 notes.append(f"{name}{wording.title(area)}: {wording.region(area)}.")
@@ -207,7 +204,7 @@ def _wrapped(text: str) -> list[str]:
 
 def _lay_out(figure: Figure, axes: Axes, chart: Chart, notes: list[str]) -> None:
     """The page is as high as its text needs, so that no warning is cut off."""
-    record, times = chart.forecast.record, np.array([each.time[[0, -1]] for each in chart.drawn])
+    record, times = chart.forecast.record, by_record(chart.forecast.result, "time")[:, [0, -1]]
     first, last = (times.max(), times.min()) if chart.forecast.wording.backward else (times.min(), times.max())
     title = f"{'Backtrack' if chart.forecast.wording.backward else 'Drift'} from {spell(first)} to {spell(last)} UTC"
     about = [

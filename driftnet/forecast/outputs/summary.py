@@ -12,7 +12,6 @@ from driftnet.dynamics.coast import Status
 from driftnet.dynamics.sphere import wrap
 from driftnet.forecast.areas import areas_at
 from driftnet.forecast.ensembles import Ensemble
-from driftnet.forecast.land import LandMask
 from driftnet.forecast.outputs.content import Forecast
 from driftnet.forecast.regions import FEWEST_MEMBERS, LEVELS
 from driftnet.forecast.shores import stretches
@@ -45,9 +44,10 @@ def summary_lines(forecast: Forecast) -> list[str]:
 def _lines(forecast: Forecast) -> Iterator[str]:
     releases = list(islice(forecast.ensembles(), None if forecast.has_ensembles else MAX_LINES + 1))
     times = valid_times(forecast.at if forecast.has_ensembles else None, [each.time for each in releases])
-    wording, land = forecast.wording, LandMask.of(forecast.result)
+    wording, land = forecast.wording, forecast.land
     for ensemble, own_times in zip(releases, times, strict=True):
         yield f"{ensemble.id}: at {spell(ensemble.time[-1])} UTC, {_ending(ensemble, forecast)}"
+        yield from (f"  {line}" for line in wording.release(ensemble))
         for time in own_times if len(ensemble.status) >= FEWEST_MEMBERS and len(ensemble.time) > 1 else ():
             areas = list(areas_at(ensemble, time, LEVELS, land))
             if not areas:

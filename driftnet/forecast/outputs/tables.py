@@ -89,7 +89,7 @@ def write_shores(forecast: Forecast, path: Path) -> None:
     table = shores.assign(id=shores.id.map(as_text), **{key: utc(shores[key]) for key in ("first", "median", "last")})
     table.insert(1, "kind", "source_shore" if wording.backward else "beaching")
     if "amount" in table:
-        table.insert(table.columns.get_loc("amount") + 1, "amount_units", as_text(wording.units))
+        table.insert(table.columns.get_loc("amount") + 1, "amount_units", as_text(wording.units or ""))
     table = table.rename(columns={"chance": wording.key}).join(_record(forecast), how="outer")
     table.to_csv(path, index=False, lineterminator="\n", float_format="%.8g", encoding="utf-8")
 

@@ -9,13 +9,12 @@ import shapely
 
 from driftnet.data.times import spell
 from driftnet.forecast.areas import areas_at
-from driftnet.forecast.ensembles import Ensemble, Fate, Shares
-from driftnet.forecast.land import LandMask
+from driftnet.forecast.ensembles import Ensemble, Fate, by_record
 from driftnet.forecast.outputs import chart as colours
 from driftnet.forecast.outputs.chart import Chart, rings_of
 from driftnet.forecast.outputs.content import Forecast
 from driftnet.forecast.outputs.summary import summary_lines
-from driftnet.forecast.regions import FEWEST_MEMBERS, LEVELS
+from driftnet.forecast.regions import LEVELS
 from driftnet.io.text import page
 
 MAX_FRAMES = 100
@@ -25,13 +24,12 @@ DECIMALS = 5
 
 def write_html(forecast: Forecast, path: Path) -> None:
     chart, wording = Chart(forecast), forecast.wording
-    first = chart.drawn[0]
-    records = np.append(first.time[:: -(-len(first.time) // MAX_FRAMES)], first.time[-1])
-    leads = np.unique([*(records - first.time[0]), *(area.lead for area in forecast.areas[:MAX_FRAMES])])[
-        :: first.direction
-    ]
-    one_clock = all(each.time[0] == first.time[0] for each in chart.drawn)
-    releases = list(forecast.ensembles()) if forecast.has_ensembles else chart.drawn
+    times, starts = chart.drawn.time, by_record(forecast.result, "time")[:, 0]
+    records = np.append(times[:: -(-len(times) // MAX_FRAMES)], times[-1]) - times[0]
+    asked = np.unique(np.array([area.lead for area in forecast.areas], records.dtype))[:MAX_FRAMES]
+    leads = np.union1d(records, asked)[:: chart.drawn.direction]
+    few = forecast.has_ensembles and len(chart.releases) <= MAX_RELEASES_WITH_REGIONS
+    releases = list(forecast.ensembles()) if few else []
     west, east, south, north = chart.view
     covered, land = chart.ground(chart.view.widened(east - west, north - south))
     parts = shapely.get_parts(chart.releases)
@@ -46,13 +44,8 @@ def write_html(forecast: Forecast, path: Path) -> None:
         "releaseLines": _rounded(
             line for p in parts if p.length for line in rings_of(p) or [shapely.get_coordinates(p)]
         ),
-        "ids": [each.id for each in chart.drawn for _ in each.status],
-        "frames": [
-            {"time": _time(first.time[0] if one_clock else None, lead)}
-            | _members(chart, lead)
-            | _regions(chart, releases, lead)
-            for lead in leads
-        ],
+        "ids": forecast.result.id.values[:: chart.every].tolist(),
+        "frames": [{"time": _time(starts, lead), **_frame(chart, releases, lead)} for lead in leads],
     }
     html = page(
         Path(__file__).with_name("viewer.html"),
@@ -66,39 +59,26 @@ def write_html(forecast: Forecast, path: Path) -> None:
     path.write_text(html, encoding="utf-8")
 
 
-def _time(start: np.datetime64 | None, lead: np.timedelta64) -> str:
-    hours = f"{round(lead / np.timedelta64(1, 'h'), 2) + 0:+g} h"
-    return hours if start is None else f"{spell(start + lead)} UTC, {hours}"
+def _time(starts: np.ndarray, lead: np.timedelta64) -> str:
+    hours = f"{round(lead / np.timedelta64(1, 'h'), 2):+g} h"
+    return hours if np.ptp(starts) else f"{spell(starts[0] + lead)} UTC, {hours}"
 
 
-def _at_lead(ensemble: Ensemble, lead: np.timedelta64) -> np.datetime64:
-    return ensemble.time[0] + ensemble.direction * min(abs(lead), abs(ensemble.time[-1] - ensemble.time[0]))
-
-
-def _members(chart: Chart, lead: np.timedelta64) -> dict[str, Any]:
-    snapshots = [each.at(_at_lead(each, lead)) for each in chart.drawn]
-    places, fate = (np.concatenate(column) for column in zip(*snapshots, strict=True))
-    return {"places": _rounded(places), "fates": "".join(map(str, fate.tolist()))}
-
-
-def _regions(chart: Chart, releases: Sequence[Ensemble], lead: np.timedelta64) -> dict[str, Any]:
-    forecast, wording = chart.forecast, chart.forecast.wording
-    if not forecast.has_ensembles or len(releases) > MAX_RELEASES_WITH_REGIONS:
-        fate = np.concatenate([each.at(_at_lead(each, lead)).fate for each in chart.drawn])
-        facts = [f"Of the tracks drawn: {wording.fates(Shares.of(fate)).partition(': ')[2]}"]
+def _frame(chart: Chart, releases: Sequence[Ensemble], lead: np.timedelta64) -> dict[str, Any]:
+    """The `releases` get regions in every frame. Without any, there are only those that were asked for."""
+    forecast, wording, members = chart.forecast, chart.forecast.wording, chart.drawn.at(chart.drawn.time[0] + lead)
+    facts, areas = [], []
+    for ensemble in releases:
+        time = ensemble.time[0] + lead
+        own, shares = list(areas_at(ensemble, time, LEVELS, forecast.land)) if lead else [], ensemble.at(time).shares
+        fates = wording.no_region(shares) if lead and not own else wording.fates(shares)
+        facts.append(
+            "; ".join([f"{ensemble.id}: {fates}", *(f"{wording.level(a.level)}: {wording.size(a)}" for a in own)])
+        )
+        areas += own
+    if not releases:
+        facts = [f"Of the tracks drawn: {wording.shares(members.shares)}"]
         areas = [area for area in forecast.areas if area.lead == lead]
-    else:
-        facts, areas, land = [], [], LandMask.of(forecast.result)
-        for each in releases:
-            time = _at_lead(each, lead)
-            own = list(areas_at(each, time, LEVELS, land)) if lead else []
-            shares = each.at(time).shares
-            lacking = lead and not own and len(each.status) >= FEWEST_MEMBERS
-            sizes = (f"{wording.level(area.level)}: {wording.size(area)}" for area in own)
-            facts.append(
-                f"{each.id}: " + "; ".join([wording.no_region(shares) if lacking else wording.fates(shares), *sizes])
-            )
-            areas += own
     regions = [
         {
             "outer": area.level == max(LEVELS),
@@ -107,7 +87,8 @@ def _regions(chart: Chart, releases: Sequence[Ensemble], lead: np.timedelta64) -
         }
         for area in areas
     ]
-    return {"regions": regions, "facts": "\n".join(facts)}
+    fates = "".join(map(str, members.fate.tolist()))
+    return {"places": _rounded(members.places), "fates": fates, "regions": regions, "facts": "\n".join(facts)}
 
 
 def _rounded(arrays: Iterable[np.ndarray]) -> list[Any]:

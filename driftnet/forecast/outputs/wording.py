@@ -8,10 +8,11 @@ import numpy as np
 
 from driftnet.data.times import spell
 from driftnet.forecast.areas import Area
-from driftnet.forecast.ensembles import Fate, Shares
+from driftnet.forecast.ensembles import Ensemble, Fate, Shares
 from driftnet.io.positions import format_position
 
 KM_PER_NAUTICAL_MILE = 1.852
+HALF_A_MINUTE = np.timedelta64(30, "s")
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class Wording:
     probabilities: bool
     """If not, a percentage is only a share of the members."""
     backward: bool
-    units: str
-    """Of the amount."""
+    units: str | None
+    """Of the amount, if the releases have one."""
 
     @property
     def key(self) -> str:
@@ -29,16 +30,31 @@ class Wording:
 
     @property
     def measure(self) -> str:
-        return "chance" if self.probabilities else "share of the members"
+        if not self.probabilities:
+            return "share of the members"
+        return "chance" if self.units is None else "expected share"
+
+    def amount(self, value: float) -> str:
+        return f"{_rounded(value)} {self.units}".strip()
+
+    def release(self, ensemble: Ensemble) -> list[str]:
+        """A line on its amount and period, if it has either."""
+        facts = [] if ensemble.amount is None else [self.amount(ensemble.amount.sum())]
+        if ensemble.release_time is not None:
+            first, last = (spell(each + HALF_A_MINUTE) for each in np.sort(ensemble.release_time)[[0, -1]])
+            facts.append(f"members set off from {first} to {last} UTC")
+        return [f"Release: {'; '.join(facts)}"] if facts else []
 
     def fate(self, fate: Fate) -> str:
         if self.backward:
             return ("afloat", "from a shore", "from beyond the fields", "already found")[fate]
         return ("afloat", "ashore", "beyond the fields", "not yet released")[fate]
 
+    def shares(self, shares: Shares) -> str:
+        return ", ".join(f"{share:.1%} {self.fate(fate)}" for fate, share in zip(Fate, shares, strict=True) if share)
+
     def fates(self, shares: Shares) -> str:
-        parts = (f"{share:.1%} {self.fate(fate)}" for fate, share in zip(Fate, shares, strict=True) if share)
-        return f"{self.measure}: {', '.join(parts)}"
+        return f"{self.measure}: {self.shares(shares)}"
 
     def level(self, level: float) -> str:
         return f"{level:.0%} region" if self.probabilities else f"region with {level:.0%} of the members afloat"
@@ -76,10 +92,7 @@ class Wording:
         share = f"{row['chance']:.1%}" if row["chance"] >= 0.001 else "under 0.1%"
         if not self.probabilities:
             share += " of the members"
-        if row.get("amount") is None:
-            return share
-        amount = f"{_rounded(row['amount'])} {self.units}"
-        return f"{share} ({amount.strip()})"
+        return share if self.units is None else f"{share} ({self.amount(row['amount'])})"
 
 
 def _rounded(value: float) -> str:
