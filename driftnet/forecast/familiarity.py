@@ -79,8 +79,8 @@ def error_models_for(
     left_the_twin = trained["synthetic"] and not all(_TWIN.search(each.label) for each in forcing.sources.values())
     far[:] = left_the_twin or not near.any() or any(_field_warnings(forcing, lon[rows], lat[rows], during)) or ~near
     speed, seconds = COMPARED_AT
-    ratio = own.displacement_deviation(speed, [seconds]) / built_in.displacement_deviation(speed, [seconds])
-    built_in.gain.fill_(max(float(ratio), 1.0))
+    own_m, built_in_m = (float(each.displacement_deviation(speed, [seconds])) for each in (own, built_in))
+    built_in.gain.fill_(max(own_m / built_in_m, 1.0))
     return (own, built_in), far
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from driftnet.errors import InputError
+from driftnet.io.text import as_id
 
 _KINDS = ("points", "lines", "polygons")
 
@@ -52,7 +53,7 @@ def _single_parts(geometries: Any) -> np.ndarray:
 def _name_of(feature: Mapping[str, Any]) -> str | None:
     properties = {key.lower(): value for key, value in (feature.get("properties") or {}).items()}
     names = (properties.get("name"), properties.get("id"), feature.get("id"))
-    return next((str(name) for name in names if name not in (None, "")), None)
+    return next((as_id(str(name)) for name in names if name not in (None, "")), None)
 
 
 def _in_degrees(parts: np.ndarray, crs: Any, label: str) -> np.ndarray:

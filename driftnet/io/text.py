@@ -23,5 +23,6 @@ def as_text(cell: str) -> str:
 
 
 def as_id(text: str) -> str:
-    """One spelling of an id: accents composed, no space around it, and none of the apostrophe that `as_text` adds."""
-    return unicodedata.normalize("NFC", re.sub(r"^'+(?=[=+\-@\t\r])", "", text.strip()).strip())
+    """One spelling of an id: accents composed, plain spaces, and none of the apostrophe that `as_text` adds."""
+    spaced = re.sub("[\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]", " ", text).strip()
+    return unicodedata.normalize("NFC", re.sub(r"^'+(?=[=+\-@\t\r])", "", spaced).strip())

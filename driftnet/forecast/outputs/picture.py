@@ -155,23 +155,19 @@ def _notes(chart: Chart) -> list[str]:
 
 
 def _shores(axes: Axes, chart: Chart) -> None:
-    shores = chart.forecast.shores
-    if chart.forecast.has_ensembles and len(chart.releases) == 1:
-        box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
-        for shore in shores[shores.chance >= 0.01].head(MAX_LABELLED).to_dict("records"):
-            place, text = (
-                (wrap(shore["lon"], chart.meridian), shore["lat"]),
-                literal(chart.forecast.wording.portion(shore)),
-            )
+    """Label the likeliest stretches of one release, but none that would cover another's label."""
+    if not chart.forecast.has_ensembles or len(chart.releases) > 1:
+        return
+    shores, (west, east, south, north) = chart.forecast.shores, chart.view
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+    style: dict[str, Any] = {"color": FATE_COLOURS[Fate.ASHORE], "size": FONT, "bbox": box, "zorder": 5.5}
+    labelled = np.empty((0, 2))
+    for shore in shores[shores.chance >= 0.01].head(MAX_LABELLED).to_dict("records"):
+        place = wrap(shore["lon"], chart.meridian), shore["lat"]
+        if (np.abs(labelled - place) > [0.2 * (east - west), 0.03 * (north - south)]).any(axis=1).all():
+            labelled = np.vstack([labelled, place])
             axes.annotate(
-                text,
-                place,
-                (5, 5),
-                textcoords="offset points",
-                color=FATE_COLOURS[Fate.ASHORE],
-                size=FONT,
-                bbox=box,
-                zorder=7,
+                literal(chart.forecast.wording.portion(shore)), place, (5, 5), textcoords="offset points", **style
             )
 
 

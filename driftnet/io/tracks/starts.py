@@ -19,6 +19,7 @@ FIXES = ("first", "latest")
 # With fewer places under each id, a file may as well be a list of starts in which a name is used twice.
 MIN_TRACK_FIXES = 3
 _UNNAMED = "(no id)"
+_TOTALS = r"(grand )?totals?:?|sum|mean|average"
 
 
 def open_starts(
@@ -76,10 +77,11 @@ def _ends_of_tracks(tracks: Fixes, table: Table, fix: str) -> tuple[pd.DataFrame
     fixes, _ = clean(tracks.frame[["id", "time", "lon", "lat"]], table.source, MAX_SPEED, refuse_conflicts=True)
     lost = np.zeros(len(table.frame), bool)
     if tracks.id_column is not None:
-        # An id all of whose rows lack a position. A footnote fills only one cell.
+        # Ids none of whose rows is a fix. A footnote fills only one cell.
         names = table.frame[tracks.id_column]
         kept = names.loc[tracks.frame.index[tracks.frame.id.isin(fixes.id)]]
-        lost = (names.notna() & ~names.isin(kept) & (table.frame.notna().sum(axis=1) > 1)).to_numpy()
+        lost = (names.notna() & ~names.isin(kept) & (table.frame.notna().sum(axis=1) > 1)).to_numpy(copy=True)
+        lost[lost] = ~names[lost].astype(str).str.fullmatch(_TOTALS, case=False)
     if fixes.empty or lost.any():
         raise _unreadable(table, table.frame.index[lost])
     ends = fixes.drop_duplicates("id", keep="first" if fix == "first" else "last")

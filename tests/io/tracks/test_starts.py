@@ -19,7 +19,7 @@ def starts_in(folder, text, fix=None):
         ("lon,lat\n3,1\n2,1\n2,1\n", None, ["0", "1", "2"], [3, 2, 2]),
         ("id,lon,lat\n,3,1\n,2,1\n", None, ["0", "1"], [3, 2]),
         (TRACKS, None, ["b", "a"], [3, 4]),
-        (TRACKS, "latest", ["b", "a"], [3, 6]),
+        (TRACKS + "Total,,18,4\n", "latest", ["b", "a"], [3, 6]),
         (HEADER + "a,2020-01-05,5,1\na,2020-01-04,4,1\n", "first", ["a"], [4]),
         ("time,lon,lat\n2020-01-05,5,1\n2020-01-04,4,1\n", "latest", ["starts"], [5]),
     ],
