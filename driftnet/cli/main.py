@@ -74,6 +74,7 @@ def predict(
     object: Annotated[str | None, Option(help="What drifts, such as life-raft: see `driftnet objects`.")] = None,
     model: Annotated[Path | None, Option(help="A trained model.ckpt. Without one, drift is physical.")] = None,
     windage: Annotated[str | None, Option(help="Share of the wind to add: 0.03 for 3%, or a range: 0.01-0.04.")] = None,
+    coast: Annotated[str | None, Option(help="grid for the fields' mask alone, or a GeoJSON file of land.")] = None,
     stokes: Annotated[float, Option(help="Share of the Stokes drift added: 1 for all of it.")] = 0.0,
     members: Annotated[
         int | None, Option(help="Tracks from each start; 10 give search areas. By default 1, or 1,000 for a cloud.")
@@ -131,6 +132,7 @@ def predict(
         duration=duration,
         object=object,
         amount=amount,
+        coast=coast,
         windage=windage,
         stokes=stokes,
         members=members,

@@ -16,6 +16,8 @@ from driftnet.io.fields.names import VECTORS
 SCALARS = ("ssh", "sst")
 # The first of these that is at hand says where land is.
 MASK_ORDER = ("ssc", "geo", "ssh", "sst")
+# The names under which the twin ocean and its stand-in products are prepared.
+_TWIN = re.compile(r"\b(twin|synthetic-\w+)-[0-9a-f]{12}\b")
 
 
 def variables_of(quantity: str) -> list[str]:
@@ -51,6 +53,10 @@ class Source:
     @property
     def name(self) -> str:
         return f"{self.product}.{self.quantity}" if self.product else self.quantity
+
+    @property
+    def from_twin(self) -> bool:
+        return _TWIN.search(self.label) is not None
 
     def require(self, start: np.ndarray, end: np.ndarray) -> None:
         """Refuse runs that the clock does not cover."""

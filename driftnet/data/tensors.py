@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from driftnet.data.lattice import Box, Lattice
-from driftnet.dynamics.coast import Coast
+from driftnet.dynamics.coast import MaskCoast
 from driftnet.dynamics.field import Field, Grid
 from driftnet.dynamics.geostrophy import geostrophic
 
@@ -23,10 +23,10 @@ def to_field(windows: Sequence[np.ndarray], seconds: np.ndarray, grid: Grid) -> 
     return Field(torch.from_numpy(np.ascontiguousarray(values)), tuple(seconds.tolist()), grid)
 
 
-def to_coast(land: np.ndarray, grid: Grid, box: Box, meridian: float, device: torch.device) -> Coast:
+def to_coast(land: np.ndarray, grid: Grid, box: Box, meridian: float, device: torch.device) -> MaskCoast:
     corners = [[[box.west - meridian], [box.south]]], [[[box.east - meridian], [box.north]]]
     low, high = torch.tensor(corners, dtype=torch.float64, device=device)
-    return Coast(torch.from_numpy(land)[None].to(device), grid.to(device), (low, high))
+    return MaskCoast(torch.from_numpy(land)[None].to(device), grid.to(device), (low, high))
 
 
 def geostrophic_values(ssh: np.ndarray, lattice: Lattice) -> np.ndarray:

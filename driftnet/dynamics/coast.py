@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -40,7 +40,30 @@ class Contacts(NamedTuple):
         return cls(zeros.long(), zeros, zeros.to(torch.int8), places[..., 0].clone())
 
 
-class Coast:
+class Coast(Protocol):
+    """What stops particles."""
+
+    def status(self, position: Pairs) -> Int[Tensor, "batch particle"]:
+        """That of a particle which starts there."""
+
+    def may_meet(self, low: Pairs, high: Pairs) -> Bool[Tensor, "batch particle"]:
+        """False only for a box between those corners that is all open water."""
+
+    def meets(
+        self, low: Float[Tensor, "row 2 1"], high: Float[Tensor, "row 2 1"], window: Int[Tensor, " row"]
+    ) -> Bool[Tensor, " row"]:
+        """Whether a box holds any land or passes an edge. Unlike `may_meet`, it is exact."""
+
+    def first_stop(
+        self, start: Lines, end: Lines, window: Int[Tensor, " row"]
+    ) -> tuple[Float[Tensor, "row line"], Int[Tensor, "row line"]]:
+        """The share of each straight line from `start` to `end` that is open water, and the status after it."""
+
+    def inside(self, place: Float[Tensor, "row 2"], window: Int[Tensor, " row"]) -> Float[Tensor, "row 2"]:
+        """Rounding must not leave a particle that stopped at the edge just outside."""
+
+
+class MaskCoast(Coast):
     """A point is land when its nearest node is, and outside when it lies beyond `low` or `high`."""
 
     def __init__(
@@ -65,7 +88,6 @@ class Coast:
         return status
 
     def may_meet(self, low: Pairs, high: Pairs) -> Bool[Tensor, "batch particle"]:
-        """False for a box between those corners that is all open water."""
         east, north = ((low < self.low) | (high > self.high)).unbind(1)
         if self.clearance is None:
             return east | north
@@ -75,7 +97,6 @@ class Coast:
     def meets(
         self, low: Float[Tensor, "row 2 1"], high: Float[Tensor, "row 2 1"], window: Int[Tensor, " row"]
     ) -> Bool[Tensor, " row"]:
-        """Whether a box holds any land or passes an edge. Unlike `may_meet`, it is exact."""
         window = window % len(self.offset)
         outside = ((low < self.low[window]) | (high > self.high[window])).any(dim=1)[:, 0]
         if self.clearance is None:
@@ -94,7 +115,6 @@ class Coast:
     def first_stop(
         self, start: Lines, end: Lines, window: Int[Tensor, " row"]
     ) -> tuple[Float[Tensor, "row line"], Int[Tensor, "row line"]]:
-        """The share of each straight line from `start` to `end` that is open water, and the status after it."""
         start, end, window = start.detach(), end.detach(), window % len(self.offset)
         inside = end.clamp(self.low[window], self.high[window])
         share = torch.where(inside != end, ((inside - start) / (end - start)).clamp(0, 1), torch.inf).amin(1)
@@ -106,7 +126,6 @@ class Coast:
         return share.clamp(max=1), status
 
     def inside(self, place: Float[Tensor, "row 2"], window: Int[Tensor, " row"]) -> Float[Tensor, "row 2"]:
-        """Rounding must not leave a particle that stopped at the edge just outside."""
         window = window % len(self.offset)
         return place.clamp(self.low[window, :, 0], self.high[window, :, 0])
 

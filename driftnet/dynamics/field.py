@@ -1,9 +1,10 @@
 """Gridded values as tensors."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 
@@ -42,6 +43,13 @@ class Grid:
         return replace(self, origin=self.origin.to(device))
 
 
+class Inshore(NamedTuple):
+    """The nodes near a real shore, and through how many layers of them values are carried from the sea."""
+
+    nodes: Bool[Tensor, "lat lon"]
+    layers: int
+
+
 @dataclass(frozen=True)
 class Field:
     """Frames of one quantity. NaN marks land and missing data."""
@@ -52,6 +60,8 @@ class Field:
     grid: Grid
     spans: tuple[tuple[float, float], ...] | None = None
     """For a field that may run out: the times that it covers. It is then unknown beyond its grid, too."""
+    inshore: Inshore | None = None
+    """For a field of one window. Samplers fill these nodes, so models still see the land that they were trained on."""
 
     def __post_init__(self) -> None:
         expected = (len(self.grid.origin), len(self.times), *self.grid.size[::-1])

@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from driftnet.dynamics.field import Field
+from driftnet.dynamics.inshore import carried_inshore
 from driftnet.dynamics.interpolation import Frames, Mosaic, Stamps, Values, in_image
 from driftnet.dynamics.sphere import Pairs
 from driftnet.dynamics.volume import Volume
@@ -33,7 +34,7 @@ class Sampler:
     """Samples one field in the field's own precision. A field with one window serves any batch."""
 
     def __init__(self, field: Field) -> None:
-        self.times, self.spans, self.values = field.times, field.spans, field.values
+        self.times, self.spans, self.values = field.times, field.spans, carried_inshore(field)
         if len(self.times) == 1:
             self.times, self.values = (self.times[0], self.times[0] + 1), self.values.repeat(1, 2, 1, 1, 1)
         self.stamps = Stamps(self.times, self.values.device)

@@ -11,6 +11,7 @@ import xarray as xr
 from contourpy import contour_generator
 
 from driftnet.data.lattice import Box
+from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
 from driftnet.forecast.ensembles import Ensemble, ensembles
 from driftnet.forecast.land import LandMask
@@ -96,6 +97,9 @@ def areas_at(ensemble: Ensemble, time: np.datetime64, levels: Sequence[float], l
     afloat = afloat[np.lexsort(afloat.T)]
     afloat = afloat[np.linspace(0, len(afloat) - 1, min(len(afloat), MOST_MEMBERS)).astype(int)]
     cloud = Clouds.of(afloat[None])
+    if not land.domain.holds(wrap(afloat[:, 0], land.domain.centre), afloat[:, 1]).all():
+        # Results from several fields were joined, and only the first kept its land.
+        land = LandMask()
     outlines = _contours(cloud, levels)
     west, south, east, north = shapely.total_bounds(outlines)
     sea = land.sea(Box(west, east, south, north))

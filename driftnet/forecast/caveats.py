@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from driftnet.dynamics.coast import Status
@@ -51,18 +50,18 @@ def _stop_warnings(result: xr.Dataset, members: int) -> Iterator[str]:
     sets_off = result.release_time.values if "release_time" in result else result.time.values[:, 0]
     on_land = ((status == Status.BEACHED) & (result.stop_time.values == sets_off)).reshape(-1, members).mean(axis=1)
     if (on_land > 0.5).any():
-        yield f"On land in the fields, and so beached from the start: {_named(ids[on_land > 0.5])}."
+        yield f"On land, and so beached from the start: {name_starts(ids[on_land > 0.5])}."
     beyond = np.isin(status, BEYOND).reshape(-1, members).mean(axis=1)
     if members > 1 and beyond.max() >= NOTABLE_SHARE:
-        whose = "" if len(ids) == 1 else f" of {_named(ids[beyond >= NOTABLE_SHARE])}"
+        whose = "" if len(ids) == 1 else f" of {name_starts(ids[beyond >= NOTABLE_SHARE])}"
         yield (
             f"By the end, {'up to ' if whose else ''}{beyond.max():.0%} of the members{whose} are beyond the fields. "
             f"Regions leave those out, and none is given once they pass {MAX_BEYOND:.0%}. Use wider fields."
         )
     elif members == 1 and beyond.any():
-        yield f"Stopped where the fields end: {_named(ids[beyond > 0])}."
+        yield f"Stopped where the fields end: {name_starts(ids[beyond > 0])}."
 
 
-def _named(ids: np.ndarray | pd.Series) -> str:
+def name_starts(ids: np.ndarray) -> str:
     more = f" and {len(ids) - MAX_NAMED:,} more" if len(ids) > MAX_NAMED else ""
     return f"{'start' if len(ids) == 1 else 'starts'} {', '.join(ids[:MAX_NAMED])}{more}"

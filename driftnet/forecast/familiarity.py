@@ -1,6 +1,5 @@
 """Telling when a model is used far outside what it was trained on, and which error model it then gets."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -24,8 +23,6 @@ MOST_POINTS = 500
 FAR_FOR_ERRORS_M = 100e3
 # Error models are compared in a current of this speed (m/s), at this lead time (s).
 COMPARED_AT = (0.3, 48 * 3600.0)
-# The names under which the twin ocean and its stand-in products are prepared.
-_TWIN = re.compile(r"\b(twin|synthetic-\w+)-[0-9a-f]{12}\b")
 
 
 def strengths(sources: Mapping[str, Source], lon: np.ndarray, lat: np.ndarray, time: np.ndarray) -> dict[str, float]:
@@ -76,7 +73,7 @@ def error_models_for(
     near = widen(box, FAR_FOR_ERRORS_M).holds(wrap(lon, box.centre), lat)
     rows = np.resize(np.flatnonzero(near)[:: near.sum() // MOST_POINTS + 1], MOST_POINTS if near.any() else 0)
     during = releases.time.to_numpy()[rows] + as_timedelta(np.linspace(0, duration, len(rows)))
-    left_the_twin = trained["synthetic"] and not all(_TWIN.search(each.label) for each in forcing.sources.values())
+    left_the_twin = trained["synthetic"] and not all(each.from_twin for each in forcing.sources.values())
     far[:] = left_the_twin or not near.any() or any(_field_warnings(forcing, lon[rows], lat[rows], during)) or ~near
     speed, seconds = COMPARED_AT
     own_m, built_in_m = (float(each.displacement_deviation(speed, [seconds])) for each in (own, built_in))

@@ -8,7 +8,7 @@ import torch
 
 from driftnet.data.lattice import Box
 from driftnet.data.source import Source
-from driftnet.data.tensors import to_coast, to_field, to_grid
+from driftnet.data.tensors import to_field, to_grid
 from driftnet.data.times import SECOND, spell
 from driftnet.dynamics.field import Field
 from driftnet.dynamics.flow import Scene
@@ -113,7 +113,8 @@ class Follower:
         span = self.release[0] + math.floor(early) * SECOND, self.release[-1] + math.ceil(late) * SECOND
         fields: dict[str, Field] = {}
         for predictor, source in forcing.sources.items():
-            lattice = forcing.lattice_for(source).near(self.box.centre).piece(self.box, model.halo, model.stride)
+            whole = forcing.lattice_for(source).near(self.box.centre)
+            lattice = whole.piece(self.box, model.halo + forcing.geography.halo(whole), model.stride)
             clock = forcing.base.clock if model.spacing else source.clock
             knots = clock.around(span[0], span[1] + round(model.lookahead) * SECOND)
             if clock is source.clock:
@@ -123,16 +124,15 @@ class Follower:
             if not model.adapts and np.isnan(values).all(axis=(2, 3)).any():
                 self._refuse_empty_frames(source, span)
             seconds = (clock.knots[knots] - self.release[0]) / SECOND
-            fields[predictor] = to_field([values], seconds, to_grid([lattice], self.meridian)).to(self.device)
+            field = to_field([values], seconds, to_grid([lattice], self.meridian)).to(self.device)
+            fields[predictor] = forcing.geography.to_the_shore(field, lattice)
             if model.adapts:
                 spans = (np.column_stack([clock.opens, clock.closes]) - self.release[0]) / SECOND
                 fields[predictor] = replace(fields[predictor], spans=tuple(map(tuple, spans.tolist())))
-        lattice = forcing.mask.lattice.near(self.box.centre).piece(self.box, halo=1)
-        land, grid = forcing.mask.land(lattice, *span), to_grid([lattice], self.meridian)
         flow = model.flow(fields)
         if self.errors is not None:
             flow = Perturbed(flow, self.errors)
-        return Scene(flow, to_coast(land, grid, self.domain, self.meridian, self.device))
+        return Scene(flow, forcing.geography.coast(self.box, self.domain, span, self.meridian, self.device))
 
     def _refuse_empty_frames(self, source: Source, span: tuple[np.datetime64, np.datetime64]) -> None:
         """A frame that is NaN everywhere is a gap in the record, which only shows once it is read."""

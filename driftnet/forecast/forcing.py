@@ -11,6 +11,7 @@ import numpy as np
 from driftnet.data.lattice import Box, Lattice
 from driftnet.data.source import Source, mask_source, quantities_in
 from driftnet.errors import InputError
+from driftnet.forecast.geography import Geography
 from driftnet.io.fields import open_fields
 from driftnet.models.base import VelocityModel, quantity_of
 
@@ -62,11 +63,11 @@ def find_source(predictor: str, predictors: Sequence[str], sources: Sequence[Sou
 
 @dataclass(frozen=True)
 class Forcing:
-    """A model with a source for each predictor, and the source that says where land is."""
+    """A model with a source for each predictor, and where land is."""
 
     model: VelocityModel
     sources: Mapping[str, Source]
-    mask: Source
+    geography: Geography
 
     @classmethod
     def of(cls, model: VelocityModel, sources: Sequence[Source]) -> "Forcing":
@@ -76,7 +77,12 @@ class Forcing:
             lacking, held = ", ".join(p for p in found if p not in used), ", ".join(s.name for s in sources)
             raise InputError(f"The run needs {lacking}, but the fields hold {held}. Add what it lacks.")
         # Among currents, one that the model uses comes first.
-        return cls(model, used, mask_source([*used.values(), *sources]) or next(iter(used.values())))
+        return cls(model, used, Geography(mask_source([*used.values(), *sources]) or next(iter(used.values()))))
+
+    @property
+    def mask(self) -> Source:
+        """The source whose NaNs are land."""
+        return self.geography.mask
 
     def require(self, start: np.ndarray, end: np.ndarray) -> None:
         """Refuse runs that the sources do not cover in time. A model that adapts needs only one that does."""

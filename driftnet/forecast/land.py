@@ -2,9 +2,11 @@
 
 import base64
 import json
+import math
 import zlib
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,10 +20,15 @@ from driftnet.forecast.forcing import Forcing
 if TYPE_CHECKING:
     from shapely import Geometry
 
+    from driftnet.data.shoreline import Shoreline
+
 ATTRIBUTE = "land_mask"
 # Tracks that lie so far apart that one patch would have more nodes than this get several.
 PATCH_NODES = 16e6
 MIN_MARGIN_NODES = 24
+# Over more square degrees than this, the shoreline's detail is lost on a map, and the mask stands for it.
+MAX_SHORELINE_AREA = 3000
+CACHED_BOXES = 8
 EVERYWHERE = Box(-720.0, 720.0, -90.0, 90.0)
 
 
@@ -30,6 +37,8 @@ class Surface(IntEnum):
     LAND = 1
     OFF_GRID = 2
     """Beyond the fields, or the rim of a regridded model."""
+    INSHORE = 3
+    """Land in the fields' mask, where a shoreline decides."""
 
 
 class Patch(NamedTuple):
@@ -44,6 +53,8 @@ class LandMask:
 
     domain: Box = EVERYWHERE
     patches: tuple[Patch, ...] = ()
+    shoreline: "Shoreline | None" = None
+    _drawn: deque[tuple[Box, "Geometry"]] = field(default_factory=lambda: deque(maxlen=CACHED_BOXES), repr=False)
 
     @classmethod
     def around(
@@ -72,13 +83,14 @@ class LandMask:
         patches = []
         for group in groups(np.arange(len(lon))):
             lattice = nodes(group)
-            surface = mask.land(lattice, start, end).astype(np.uint8)
+            land, stops = forcing.geography.land(lattice, (start, end))
+            surface = np.where(stops, Surface.LAND, Surface.INSHORE * land).astype(np.uint8)
             if mask.in_domain is not None:
-                row, column = surface.nonzero()
+                row, column = stops.nonzero()
                 surface[row, column] += mask.off_grid(lattice.lon.nodes[column], lattice.lat.nodes[row])
             if surface.any():
                 patches.append(Patch(lattice, surface))
-        return cls(forcing.domain.within(EVERYWHERE), tuple(patches))
+        return cls(forcing.domain.within(EVERYWHERE), tuple(patches), forcing.geography.shoreline)
 
     @classmethod
     def of(cls, result: xr.Dataset) -> "LandMask":
@@ -89,7 +101,9 @@ class LandMask:
         for lon, lat, packed in stored["patches"]:
             surface = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8)
             patches.append(Patch(Lattice(Axis(*lon), Axis(*lat)), surface.reshape(lat[2], lon[2])))
-        return cls(Box(*stored["domain"]), tuple(patches))
+        return cls(
+            Box(*stored["domain"]), tuple(patches), _restored(stored["shoreline"]) if stored["shoreline"] else None
+        )
 
     def as_attribute(self) -> dict[str, str]:
         """As text. Variables on a grid would multiply the rows of `to_dataframe`, and mislead readers of tracks."""
@@ -97,19 +111,44 @@ class LandMask:
             [*astuple(lattice), base64.b64encode(zlib.compress(surface.tobytes())).decode()]
             for lattice, surface in self.patches
         ]
-        return {ATTRIBUTE: json.dumps({"domain": self.domain, "patches": patches})}
+        shoreline = self.shoreline and {"name": self.shoreline.name, "land": self._own_land()}
+        return {ATTRIBUTE: json.dumps({"domain": self.domain, "patches": patches, "shoreline": shoreline})}
+
+    def _own_land(self) -> str | None:
+        """A user's polygons within the fields, as WKB. The world's are installed."""
+        if self.shoreline is None or self.shoreline.own_land is None:
+            return None
+        import shapely
+
+        land = self.shoreline.own_land
+        turn = 360 * round((land.centroid.x - self.domain.centre) / 360)
+        west, east, south, north = self.domain.widened(1, 1)
+        parts = shapely.get_parts(land & shapely.box(west + turn, south, east + turn, north))
+        return base64.b64encode(shapely.MultiPolygon(parts[shapely.area(parts) > 0]).wkb).decode()
 
     def surface(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
-        """That of the nearest node; `OFF_GRID` beyond the fields."""
+        """At places: `SEA`, `LAND` or `OFF_GRID`."""
         inside = self.domain.holds(wrap(lon, self.domain.centre), lat)
         found = np.where(inside, Surface.SEA, Surface.OFF_GRID)
         for lattice, surface in self._turns():
             here = inside & lattice.box.holds(lon, lat)
             found[here] = surface[lattice.nearest(lon[here], lat[here])]
+        sea = (found == Surface.SEA) | (found == Surface.INSHORE)
+        found[sea] = Surface.SEA if self.shoreline is None else self.shoreline.holds(lon[sea], lat[sea])
         return found
 
     def land(self, box: Box) -> "Geometry":
-        return self._cells(box, Surface.LAND)
+        """Valid polygons, at least as far as the box goes."""
+        if self.shoreline is None or (box.east - box.west) * (box.north - box.south) > MAX_SHORELINE_AREA:
+            return self._cells(box, Surface.LAND, Surface.INSHORE)
+        land = next((land for drawn, land in self._drawn if box.within(drawn) == box), None)
+        if land is None:
+            tiles = Box(
+                math.floor(box.west), math.floor(box.east) + 1, math.floor(box.south), math.floor(box.north) + 1
+            )
+            land = self.shoreline.land(box) | self._cells(tiles, Surface.LAND)
+            self._drawn.append((tiles, land))
+        return land
 
     def covered(self, box: Box) -> "Geometry":
         """The part of `box` in which the fields hold, be it land or sea."""
@@ -128,17 +167,28 @@ class LandMask:
             for turn in (-360, 0, 360):
                 yield Patch(lattice.near(lattice.centre + turn), surface)
 
-    def _cells(self, box: Box, kind: Surface) -> "Geometry":
-        """The cells of that kind that touch `box`, as polygons."""
+    def _cells(self, box: Box, *kinds: Surface) -> "Geometry":
+        """The cells of those kinds that touch `box`, as polygons."""
         import shapely
 
         strips = [np.empty(0, object)]
         for lattice, surface in self._turns():
             x, columns = _borders(lattice.lon, box.west, box.east)
             y, rows = _borders(lattice.lat, box.south, box.north)
-            row, column = np.diff(surface[rows, columns] == kind, axis=1, prepend=False, append=False).nonzero()
+            row, column = np.diff(np.isin(surface[rows, columns], kinds), axis=1, prepend=False, append=False).nonzero()
             strips.append(shapely.box(x[column[::2]], y[row[::2]], x[column[1::2]], y[row[::2] + 1]))
         return shapely.union_all(np.concatenate(strips))
+
+
+def _restored(stored: dict[str, str]) -> "Shoreline | None":
+    import shapely
+
+    from driftnet.data.shoreline import Shoreline, world_shoreline
+
+    if stored["land"] is None:
+        return world_shoreline()
+    land = shapely.from_wkb(base64.b64decode(stored["land"]))
+    return None if land.is_empty else Shoreline(stored["name"], land)
 
 
 def _borders(axis: Axis, low: float, high: float) -> tuple[np.ndarray, slice]:

@@ -19,10 +19,12 @@ from driftnet.data.times import SECOND
 from driftnet.dynamics.schemes import SCHEMES
 from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
+from driftnet.forecast.beach_starts import moved_to_water
 from driftnet.forecast.caveats import run_warnings, with_warnings
 from driftnet.forecast.engine import STEPS_S, Particles, Run, drift
 from driftnet.forecast.familiarity import error_models_for
 from driftnet.forecast.forcing import Forcing, sources_of
+from driftnet.forecast.geography import geography_for
 from driftnet.forecast.kernels import KernelCache
 from driftnet.forecast.members import members_of
 from driftnet.forecast.physics import is_zero, physical_model, unused_field_warnings
@@ -56,6 +58,7 @@ def simulate(
     object: str | None = None,
     release: Any = None,
     amount: Any = None,
+    coast: Any = None,
     stokes: float = 0.0,
     start_radius_km: float = 0.0,
     start_window: Any = None,
@@ -87,6 +90,9 @@ def simulate(
         release: Instead of `lon` and `lat`: points, a line or polygons, as a GeoJSON file, a mapping or a shapely
             geometry. A list gives several releases.
         amount: Of each release, to be shared among its members: a number, or text with a unit such as `"200 t"`.
+        coast: By default the world's shoreline refines the fields' mask, unless they are finer than it or plainly not
+            the real geography. `"grid"` is the mask alone. Polygons of land, given as for `release`, replace the
+            world's.
         stokes: The share of the Stokes drift to add.
         start_radius_km: A normal error of the start along each axis.
         start_window: Members set off within this long of `time`, before or after it.
@@ -136,7 +142,11 @@ def simulate(
     else:
         _check_model(model, windage, object, stokes)
     forcing = Forcing.of(model.to(device).eval(), sources)
-    _check_within(releases, forcing)
+    middle = _middle_within(releases, forcing)
+    forcing = replace(
+        forcing, geography=geography_for(coast, forcing.mask, middle.lon, middle.lat, middle.time.to_datetime64())
+    )
+    releases, moved = moved_to_water(releases, forcing)
 
     spread, error_model = f"diffusivity {run.diffusivity:g} m2/s", None
     if members > 1 and diffusivity is None:
@@ -158,7 +168,7 @@ def simulate(
         result = as_trajectories(table, drift(forcing, particles, run), run, forcing, spread)
     if "shape" in releases or start_radius_km or run.spin_up:
         result = with_releases(result, releases)
-    return with_warnings(result, [*warnings, *run_warnings(result, forcing, members)])
+    return with_warnings(result, [*warnings, *moved, *run_warnings(result, forcing, members)])
 
 
 def members_for(releases: pd.DataFrame, members: int | None) -> int:
@@ -186,12 +196,15 @@ def _check_model(model: Any, windage: Any, object: str | None, stokes: Any) -> N
         )
 
 
-def _check_within(releases: pd.DataFrame, forcing: Forcing) -> None:
-    if not forcing.domain.holds(wrap(releases.lon, forcing.centre or 0), releases.lat).any():
+def _middle_within(releases: pd.DataFrame, forcing: Forcing) -> pd.Series:
+    """Of the releases within the fields, the one in the middle from south to north."""
+    inside = releases[forcing.domain.holds(wrap(releases.lon, forcing.centre or 0), releases.lat)]
+    if inside.empty:
         raise InputError(
             f"No start lies within the fields, which share {forcing.domain}; the first is at "
             f"{releases.lon[0]:g}°E, {releases.lat[0]:g}°N. Check the order and the signs of lon and lat."
         )
+    return inside.iloc[np.argpartition(inside.lat.to_numpy(), len(inside) // 2)[len(inside) // 2]]
 
 
 def _check_numbers(members: Any, seed: Any, **sizes: Any) -> None:

@@ -48,6 +48,7 @@ def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing
             "source": f"driftnet {__version__}",
             "model": forcing.model.describe(),
             "fields": forcing.describe(),
+            "coast": forcing.geography.name,
             "scheme": run.scheme,
             "step_s": min(float(outcome.step.min()), run.output_step),
             "spread": spread,
@@ -76,7 +77,9 @@ def as_trajectories(particles: pd.DataFrame, outcome: Outcome, run: Run, forcing
 def provenance(result: xr.Dataset) -> dict[str, str]:
     """The version, model and fields behind a result, and its warnings: what every output repeats."""
     return {
-        key: result.attrs[key] for key in ("source", "model", "fields", "spread", "warnings") if key in result.attrs
+        key: result.attrs[key]
+        for key in ("source", "model", "fields", "coast", "spread", "warnings")
+        if key in result.attrs
     }
 
 

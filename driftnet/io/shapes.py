@@ -1,4 +1,4 @@
-"""The points, lines or polygons of a release, from GeoJSON."""
+"""The points, lines or polygons of a release or a coast, from GeoJSON."""
 
 import json
 import os
@@ -28,7 +28,7 @@ def open_shape(source: Any) -> tuple[str | None, shapely.Geometry]:
         except ValueError as error:
             raise InputError(f"{source} is not whole GeoJSON in UTF-8 ({error}). Save it as that.") from error
     else:
-        label, name, document = "release", None, getattr(source, "__geo_interface__", source)
+        label, name, document = "The geometry", None, getattr(source, "__geo_interface__", source)
     try:
         features = document["features"] if document["type"] == "FeatureCollection" else [document]
         geometries = (feature.get("geometry", feature) for feature in features)
@@ -39,7 +39,7 @@ def open_shape(source: Any) -> tuple[str | None, shapely.Geometry]:
     kinds = [_KINDS[dimension] for dimension in np.unique(shapely.get_dimensions(parts))]
     if len(kinds) != 1:
         held = " and ".join(kinds) or "no geometry"
-        raise InputError(f"{label} holds {held}. A release is made of points, of lines, or of polygons.")
+        raise InputError(f"{label} holds {held}. Give only points, only lines, or only polygons.")
     parts = _in_degrees(shapely.force_2d(parts), document.get("crs"), label)
     return (names.pop() if len(names) == 1 else None) or name, _joined(parts, kinds[0], label)
 
@@ -72,7 +72,13 @@ def _in_degrees(parts: np.ndarray, crs: Any, label: str) -> np.ndarray:
         raise InputError(
             f"{label} has coordinates that are no longitude and latitude, in that order. Save it in WGS 84."
         )
-    return shapely.set_coordinates(parts, np.column_stack([np.unwrap(lon, period=360), lat]))
+    return shapely.set_coordinates(parts, np.column_stack([_without_jumps(lon), lat]))
+
+
+def _without_jumps(lon: np.ndarray) -> np.ndarray:
+    """For shapes that lie within half the globe. Larger ones, such as all the world's land, are cut at 180°."""
+    unwrapped = np.unwrap(lon, period=360)
+    return unwrapped if np.ptp(unwrapped) < 180 else lon
 
 
 def _joined(parts: np.ndarray, kind: str, label: str) -> shapely.Geometry:

@@ -3,7 +3,7 @@
 import torch
 
 from driftnet.data.windows import Batch
-from driftnet.dynamics.coast import Coast
+from driftnet.dynamics.coast import MaskCoast
 from driftnet.dynamics.flow import Flow, Scene
 from driftnet.dynamics.integrator import integrate
 from driftnet.dynamics.schedule import Schedule
@@ -11,7 +11,7 @@ from driftnet.dynamics.sphere import Tracks
 
 
 def roll_out(flow: Flow, batch: Batch, step: float, scheme: str, generator: torch.Generator | None = None) -> Tracks:
-    scene = Scene(flow, Coast(batch.land, next(iter(batch.fields.values())).grid))
+    scene = Scene(flow, MaskCoast(batch.land, next(iter(batch.fields.values())).grid))
     renew_every = [renewal.interval for renewal in flow.renewals()]
     schedule = Schedule(batch.interval * (batch.tracks.shape[2] - 1), step, batch.interval, renew_every)
     # Mixed precision ends with the encoder: half precision would lose a slow particle's whole step.

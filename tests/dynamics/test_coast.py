@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftnet.dynamics.coast import Coast, Status
+from driftnet.dynamics.coast import MaskCoast, Status
 from tests.oceans import pairs, tensor_field
 
 
@@ -11,7 +11,7 @@ from tests.oceans import pairs, tensor_field
 def test_a_line_stops_where_a_walk_along_it_first_meets_land_or_the_edge(seed, length):
     rng = np.random.default_rng(seed)
     land = rng.random((12, 15)) < 0.12
-    coast = Coast(torch.tensor(land)[None], tensor_field(torch.zeros(1, 1, 12, 15)).grid)
+    coast = MaskCoast(torch.tensor(land)[None], tensor_field(torch.zeros(1, 1, 12, 15)).grid)
     start = pairs(rng.uniform(0, 14, 60), rng.uniform(0, 11, 60))
     start = start[:, :, coast.status(start)[0] == Status.AFLOAT]
     move = torch.tensor(rng.normal(0, length, start.shape))

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftnet.dynamics.coast import Coast, Status
+from driftnet.dynamics.coast import MaskCoast, Status
 from driftnet.dynamics.flow import Flow, Scene
 from driftnet.dynamics.integrator import integrate
 from driftnet.dynamics.sampler import Sample
@@ -43,7 +43,7 @@ class TiltedSpin(Flow):
 
 
 def run(flow, field, start, duration, step, **options):
-    scene = Scene(flow, Coast(field.values[:, 0, 0].isnan(), field.grid))
+    scene = Scene(flow, MaskCoast(field.values[:, 0, 0].isnan(), field.grid))
     return integrate(lambda *_: scene, start, Schedule(duration, step, abs(duration)), **options)
 
 
@@ -107,7 +107,7 @@ def test_stops_are_the_same_when_looked_for_after_every_step(seed, holes):
     rng = np.random.default_rng(seed)
     values = np.where(rng.random((3 if holes else 1, 1, 9, 11)) < 0.2, np.nan, rng.normal(0, 0.7, (3, 2, 9, 11)))
     field = tensor_field(values, (0.0, 2e4, 4e4), spacing=(0.05, 0.05))
-    scene = Scene(Sum([field]), Coast(field.values[:, :, 0].isnan().all(1), field.grid))
+    scene = Scene(Sum([field]), MaskCoast(field.values[:, :, 0].isnan().all(1), field.grid))
     start, schedule = pairs(rng.uniform(0, 0.5, 50), rng.uniform(0, 0.4, 50)), Schedule(3e4, 1000, 5000)
     long = integrate(lambda *_: scene, start, schedule)
     with patch("driftnet.dynamics.schedule.STRETCH_STEPS", 1):

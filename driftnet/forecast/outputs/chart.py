@@ -17,6 +17,8 @@ from driftnet.forecast.outputs.content import Forecast
 MAX_DRAWN_MEMBERS = 2000
 # The view of an ensemble leaves out this share of its positions on each side.
 OUTLIERS = 0.002
+# As a share of the view's height, which leaves room to zoom in.
+SHORE_TOLERANCE = 1e-4
 MIN_VIEW_DEGREES = 0.01
 SEA, LAND, SHORE, UNCOVERED = "#EAF3F8", "#CFC8BA", "#8A8171", "#F4F4F4"
 FATE_COLOURS = ("#0072B2", "#B2182B", "#666666", "#000000")
@@ -75,7 +77,11 @@ class Chart:
         """What the fields cover of a box, and the land in that."""
         mask = self.forecast.land
         covered = mask.covered(box)
-        return covered, shapely.make_valid(mask.land(box) & covered, method="structure", keep_collapsed=False)
+        west, south, east, north = covered.bounds if covered.area else (box.west, box.south) * 2
+        land = shapely.make_valid(
+            mask.land(Box(west, east, south, north)) & covered, method="structure", keep_collapsed=False
+        )
+        return covered, land.simplify(SHORE_TOLERANCE * (self.view.north - self.view.south))
 
     def near(self, shape: shapely.Geometry) -> shapely.Geometry:
         turns = round((self.meridian - shape.bounds[0]) / 360)

@@ -56,7 +56,8 @@ def _lines(forecast: Forecast) -> Iterator[str]:
                 yield f"  {wording.title(area)}: {wording.region(area)}"
                 yield f"    {wording.rectangle(area)}"
         shores = stretches(ensemble)
-        yield from (f"  {wording.shore(row)}" for row in shores[:MAX_SHORES])
+        describe = wording.shore if len(ensemble.status) > 1 else wording.landfall
+        yield from (f"  {describe(row)}" for row in shores[:MAX_SHORES])
         if rest := shores[MAX_SHORES:]:
             totals = {key: sum(row[key] for row in rest) for key in ("chance", "amount") if rest[0][key] is not None}
             yield f"  {wording.portion(totals)} on other stretches of coast ({len(rest)})"

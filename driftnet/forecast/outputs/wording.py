@@ -88,6 +88,11 @@ class Wording:
             return f"{self.portion(row)} from the source shore {place}: left by {first}, half after {median}"
         return f"{self.portion(row)} beach {place}: first {first}, half by {median}"
 
+    def landfall(self, row: Mapping[Any, Any]) -> str:
+        """The same for a single track."""
+        verb = "from the source shore" if self.backward else "on the beach"
+        return f"{verb} near {row['lon']:.3f}, {row['lat']:.3f} at {spell(np.datetime64(row['first']))} UTC"
+
     def portion(self, row: Mapping[Any, Any]) -> str:
         share = f"{row['chance']:.1%}" if row["chance"] >= 0.001 else "under 0.1%"
         if not self.probabilities:

@@ -1,0 +1,58 @@
+"""Moving a start on a beach or in a harbour to the nearest water, which is how a find is backtracked."""
+
+import numpy as np
+import pandas as pd
+
+from driftnet.dynamics.sphere import METRES_PER_DEGREE, mean_longitude, wrap
+from driftnet.forecast.caveats import name_starts
+from driftnet.forecast.forcing import Forcing
+from driftnet.forecast.land import LandMask, Surface
+
+MAX_MOVE_M = 2000.0
+# Water is sought on rings this far apart, in this many directions.
+RING_M, DIRECTIONS = 100.0, 24
+# A start then goes this much further out where it can, since the shoreline is no more exact.
+OFFING_M = 200.0
+STARTS_AT_ONCE = 5000
+
+
+def moved_to_water(releases: pd.DataFrame, forcing: Forcing) -> tuple[pd.DataFrame, list[str]]:
+    """The releases, and a warning if any point among them has moved. With the fields' mask alone, none does."""
+    if forcing.geography.shoreline is None or "shape" in releases:
+        return releases, []
+    centre = mean_longitude(releases.lon.to_numpy()) if forcing.centre is None else forcing.centre
+    places, first = (
+        np.column_stack([wrap(releases.lon.to_numpy(), centre), releases.lat]),
+        releases.time.to_numpy().min(),
+    )
+    land = LandMask.around(forcing, places[:, :1], places[:, 1:], first, first)
+    ashore = np.flatnonzero(land.surface(*places.T) == Surface.LAND)
+    metres = np.zeros(len(places))
+    for rows in np.array_split(ashore, len(ashore) // STARTS_AT_ONCE + 1):
+        places[rows], metres[rows] = _nearest_water(places[rows], land)
+    if not (moved := metres > 0).any():
+        return releases, []
+    warning = (
+        f"On the shore, and so moved {'up to ' if moved.sum() > 1 else ''}{metres.max():,.0f} m to the nearest water: "
+        f"{name_starts(releases.id.to_numpy()[moved])}."
+    )
+    return releases.assign(lon=places[:, 0], lat=places[:, 1]), [warning]
+
+
+def _nearest_water(places: np.ndarray, land: LandMask) -> tuple[np.ndarray, np.ndarray]:
+    """New places, and how far they are. One with no water within reach stays."""
+    angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
+    radii = np.arange(RING_M, MAX_MOVE_M + OFFING_M + 1, RING_M)
+    compass = np.column_stack([np.cos(angles), np.sin(angles)]) / METRES_PER_DEGREE
+    narrowing = np.cos(np.deg2rad(places[:, 1:] * [1, 0]))
+    # On (place, ring, direction, 2).
+    probes = places[:, None, None] + radii[:, None, None] * compass / narrowing[:, None, None]
+    water = (land.surface(*probes.reshape(-1, 2).T) == Surface.SEA).reshape(probes.shape[:3])
+    rows, ring, offing = np.arange(len(places)), water.any(axis=2).argmax(axis=1), round(OFFING_M / RING_M)
+    found = water.any(axis=(1, 2)) & (radii[ring] <= MAX_MOVE_M)
+    further = (ring + offing).clip(max=len(radii) - 1)
+    # Of the directions that reach water first, the one with the most water around it leads straight out to sea.
+    openness = water[rows, further] @ np.exp(4 * np.cos(angles[:, None] - angles))
+    direction = np.where(water[rows, ring], openness, -1).argmax(axis=1)
+    ring = np.where(water[rows, further, direction], further, ring)
+    return np.where(found[:, None], probes[rows, ring, direction], places), found * radii[ring]
