@@ -14,6 +14,7 @@ from processes import DRIFTNET, measured
 COUNTS = (1_000, 10_000, 100_000)
 OUTPUTS = {
     ".png and .html": ["--out=a.png", "--out=a.html"],
+    ".png and .html, with `--coast grid`": ["--out=a.png", "--out=a.html", "--coast=grid"],
     ".gpx and .kml": ["--out=a.gpx", "--out=a.kml"],
     "the grid and the shores": ["--grid=a.nc", "--shores=a.csv"],
 }

@@ -1,35 +1,48 @@
-"""A coastline around any place: on a lattice for quick answers, and as polygons for exact ones."""
+"""Where a coastline lies: among the nodes of a lattice, and exactly along any line."""
 
 import math
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
+from driftnet.data.land_tiles import LandTiles
 from driftnet.data.lattice import Axis, Box, Lattice
-from driftnet.io.coastlines import ISLAND_IN_LAKE, LAKE, LAND, Rings, rings_of_land, world_rings
+from driftnet.io.coastlines import TURNS, rings_of_land, world_rings
 from driftnet.io.shapes import open_shape
 
 WORLD = "GSHHG 2.3.6"
-# Polygons come in tiles of a degree, which are cut from blocks of this many, so a continent is cut only once for each.
-BLOCK_DEGREES = 8
-CACHED_TILES, CACHED_BLOCKS = 8192, 64
-# A lattice that only sorts out what is far from the shore has up to this many nodes, no closer than this (degrees).
+# Rings are searched in arcs of up to this many sides.
+ARC_SIDES = 16
+LINES_AT_ONCE = 20_000
+# The search tree takes in this many degrees around what is asked of it, so that it lasts a while.
+TREE_MARGIN = 2.0
+# A sieve has up to this many nodes, no closer than this (degrees).
 SIEVE_NODES, SIEVE_SPACING = 1e6, 0.003
 
 
+class Sieve(NamedTuple):
+    """A lattice that tells quickly what is far from the shore."""
+
+    lattice: Lattice
+    land: np.ndarray
+    """Whether a node is on land."""
+    shore: np.ndarray
+    """Whether the shore may pass through a node's cell."""
+
+
 class Shoreline:
-    """Longitudes may be in any turn of the globe."""
+    """Places are (place, 2) in degrees, in any turn of the globe."""
 
     def __init__(self, name: str, land: shapely.Geometry | None = None) -> None:
         """Without `land`, it is the world's."""
         self.name, self.own_land = name, land
         self.rings = world_rings() if land is None else rings_of_land(land, name)
-        self.tile = lru_cache(CACHED_TILES)(self._tile)
-        self._block = lru_cache(CACHED_BLOCKS)(self._cut_block)
+        self.tiles = LandTiles(self.rings)
+        self._trees: tuple[Box, list[tuple[shapely.STRtree, np.ndarray, np.ndarray, int]]] | None = None
 
     @classmethod
     def open(cls, source: Any) -> "Shoreline":
@@ -40,112 +53,142 @@ class Shoreline:
     def __reduce__(self) -> tuple[Any, ...]:
         return (world_shoreline, ()) if self.own_land is None else (Shoreline, (self.name, self.own_land))
 
-    def on_lattice(self, lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
-        """On (lat, lon): the nodes that are on land, and those whose cells the shore may pass through."""
+    def on_lattice(self, lattice: Lattice) -> Sieve:
         width, height = lattice.size
-        origin = np.array([lattice.lon.first, lattice.lat.first])
-        start, end = ((ends - origin) / lattice.spacing for ends in self._sides(lattice))
+        start, end = self._sides_in_cells(lattice)
 
         # A node is on land if an odd number of sides cross its row to the west of it.
-        lowest, highest = (np.ceil(y).clip(0, height).astype(int) for y in np.sort([start[:, 1], end[:, 1]], axis=0))
-        side, row = _ranges(lowest, highest)
-        move = (end - start)[side]
+        rows = np.ceil([start[:, 1], end[:, 1]]).clip(0, height).astype(int)
+        side, row = _ranges(rows.min(axis=0), rows.max(axis=0))
+        move = end[side] - start[side]
         column = np.ceil(start[side, 0] + (row - start[side, 1]) * move[:, 0] / move[:, 1]).clip(0, width).astype(int)
         crossings = np.bincount(row * (width + 1) + column, minlength=height * (width + 1)).reshape(height, -1)
         land = np.logical_xor.accumulate(crossings[:, :width] % 2 == 1, axis=1)
 
-        # Sides are cut to half a cell, so each piece lies within the cells at the corners of its bounds.
+        # Sides are cut to under a cell, so each piece lies within the cells at the corners of its bounds.
         near = (np.maximum(start, end) > -1).all(axis=1) & (np.minimum(start, end) < [width, height]).all(axis=1)
-        start, move = start[near], (end - start)[near]
-        pieces = np.ceil(2 * np.abs(move).max(axis=1, initial=0)).astype(int).clip(min=1)
+        start, move = start[near], end[near] - start[near]
+        pieces = np.abs(move).max(axis=1, initial=0).astype(int) + 1
         side, piece = _ranges(np.zeros_like(pieces), pieces)
-        ends = [start[side] + move[side] * ((piece + i) / pieces[side])[:, None] for i in (0, 1)]
+        ends = (start[side] + move[side] * ((piece + i) / pieces[side])[:, None] for i in (0, 1))
         cells = [np.round(each + 1).clip(0, [width + 1, height + 1]).astype(int) for each in ends]
         shore = np.zeros((height + 2, width + 2), bool)
         for x, y in product(cells, cells):
             shore[y[:, 1], x[:, 0]] = True
-        return land, shore[1:-1, 1:-1]
+        return Sieve(lattice, land, shore[1:-1, 1:-1])
 
-    def holds(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
-        """Whether places are on land."""
-        if not len(lon):
+    def sieve(self, box: Box, nodes: float = SIEVE_NODES) -> Sieve:
+        spacing = max(math.sqrt((box.east - box.west) * (box.north - box.south) / nodes), SIEVE_SPACING)
+        # An odd shift keeps the nodes off the sides of polygons that are drawn in round numbers.
+        lon, lat = (
+            Axis(low - spacing * shift, spacing, math.ceil((high - low) / spacing) + 2)
+            for (low, high), shift in [(box[:2], 1 / math.pi), (box[2:], 1 / math.e)]
+        )
+        return self.on_lattice(Lattice(lon, lat))
+
+    def holds(self, places: np.ndarray, sieve: Sieve | None = None) -> np.ndarray:
+        """Whether they are on land: as the nearest node of the sieve is, unless the shore lies between."""
+        if not len(places):
             return np.zeros(0, bool)
-        sieve = sieve_over(Box.around(lon, lat), nodes=min(SIEVE_NODES, 100 * len(lon)))
-        land, shore = (each[sieve.nearest(lon, lat)] for each in self.on_lattice(sieve))
-        places = np.column_stack([lon, lat])
-        (near,) = shore.nonzero()
-        land[near] = False
-        for tile, rows, shift in self.tiles_under(places[near], places[near]):
-            land[near[rows]] |= shapely.intersects_xy(tile, *(places[near[rows]] - shift).T)
-        return land
+        lattice, land, shore = sieve or self.sieve(Box.around(*places.T), min(SIEVE_NODES, 100 * len(places)))
+        row, column = lattice.nearest(*places.T)
+        (near,) = shore[row, column].nonzero()
+        nodes = np.column_stack([lattice.lon.nodes[column[near]], lattice.lat.nodes[row[near]]])
+        crossings = np.bincount(near[self.crossings(nodes, places[near])[0]], minlength=len(places))
+        return land[row, column] ^ (crossings % 2 == 1)
 
-    def land(self, box: Box) -> shapely.Geometry:
-        """Valid polygons, at least as far as the box goes."""
-        tiles = self.tiles_under(np.array([[box.west, box.south]]), np.array([[box.east, box.north]]))
-        moved = [shapely.transform(tile, lambda xy, shift=shift: xy + shift) for tile, _, shift in tiles]
-        return shapely.union_all(_valid(moved))
+    def crossings(self, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each time that a straight line crosses the shore: the line, and the share of it that comes before."""
+        lines, shares = [np.empty(0, int)], [np.empty(0)]
+        for line, vertices in self._arcs_near(np.minimum(start, end), np.maximum(start, end)):
+            move, vertices = (end[line] - start[line])[:, None], vertices - start[line, None]
+            # A vertex on the line counts as to its right, so that two sides which meet there are crossed once.
+            left = _cross(move, vertices) > 0
+            arc, side = (left[:, :-1] != left[:, 1:]).nonzero()
+            first, along = vertices[arc, side], vertices[arc, side + 1] - vertices[arc, side]
+            share = _cross(first, along) / _cross(move[arc, 0], along)
+            within = (share >= 0) & (share <= 1)
+            lines.append(line[arc[within]])
+            shares.append(share[within])
+        return np.concatenate(lines), np.concatenate(shares)
 
-    def tiles_under(self, low: np.ndarray, high: np.ndarray) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
-        """For boxes between (box, 2) corners: each tile's prepared land, the boxes on it, and their shift."""
-        first, last = np.floor(low).astype(int), np.floor(high).astype(int)
-        across, up = (last - first + 1).T
-        box, count = _ranges(np.zeros_like(across), across * up)
-        west, south = first[box, 0] + count % across[box], first[box, 1] + count // across[box]
-        key = 1000 * west + south
-        order = np.argsort(key, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if len(order) else ():
-            turn = 360 * ((int(west[rows[0]]) + 180) // 360)
-            if (tile := self.tile(int(west[rows[0]]) - turn, int(south[rows[0]]))) is not None:
-                yield tile, box[rows], np.array([turn, 0.0])
+    def passes_through(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """Whether the shore passes through each box, given by its south-west and north-east corners."""
+        found = np.zeros(len(low), bool)
+        for box, vertices in self._arcs_near(low, high):
+            half = (high[box] - low[box])[:, None] / 2
+            vertices = vertices - low[box, None] - half
+            first, along = vertices[:, :-1], np.diff(vertices, axis=1)
+            # They meet unless they lie apart along an axis, or across the side.
+            overlap = (np.abs(first + along / 2) <= half + np.abs(along) / 2).all(axis=2)
+            across = np.abs(_cross(first, along)) <= (half * np.abs(along[..., ::-1])).sum(axis=2)
+            found[box[(overlap & across).any(axis=1)]] = True
+        return found
 
-    def _turns(self, box: Box) -> Iterator[tuple[Rings, int]]:
-        """The rings that overlap a box, and the degrees to add to their longitudes."""
-        for turn in range(-720, 721, 360):
-            rings = self.rings.overlapping(box.west - turn, box.east - turn, box.south, box.north)
-            if len(rings.size):
-                yield rings, turn
+    def _sides_in_cells(self, lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
+        """Both ends of the sides that matter to a lattice, in cells from its first node.
 
-    def _sides(self, lattice: Lattice) -> tuple[np.ndarray, np.ndarray]:
-        """Both ends of the sides that reach the lattice's latitudes, of all the rings that overlap it."""
-        box, sides = lattice.box.widened(*lattice.spacing), [np.empty((2, 0, 2))]
-        for rings, turn in self._turns(box):
-            vertices = rings.joined()
-            below, above = vertices[:, 1] < box.south, vertices[:, 1] > box.north
-            wanted = ~(below[:-1] & below[1:]) & ~(above[:-1] & above[1:])
-            wanted[rings.size.cumsum()[:-1] - 1] = False
+        Those are the sides that leave a quarter of a cell, and one of each ring, which may lie within a quarter.
+        """
+        origin, (width, height) = np.array([lattice.lon.first, lattice.lat.first]), lattice.size
+        sides = [np.empty((2, 0, 2))]
+        for rings, turn in self.rings.overlapping(*lattice.box.widened(*lattice.spacing)):
+            vertices, corner = rings.joined(), origin - np.array([turn, 0.0])
+            wanted = np.zeros(len(vertices) - 1, bool)
+            for axis, size in enumerate((width, height)):
+                halves = (vertices[:, axis] - corner[axis]) / lattice.spacing[axis] * 2
+                halves = np.ceil(halves, out=halves).clip(-3, 2 * size + 3, out=halves)
+                wanted |= halves[1:] != halves[:-1]
+            ends = rings.size.cumsum()
+            wanted[ends - rings.size] = True
+            wanted[ends[:-1] - 1] = False
             (first,) = wanted.nonzero()
-            sides.append(vertices[np.stack([first, first + 1])] + np.array([turn, 0.0]))
+            sides.append((vertices[np.stack([first, first + 1])] - corner) / lattice.spacing)
         start, end = np.concatenate(sides, axis=1)
         return start, end
 
-    def _cut_block(self, west: int, south: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Polygons, with their levels and bounds. They reach a little past the block."""
-        box = Box(west, west + BLOCK_DEGREES, south, south + BLOCK_DEGREES).widened(0.1, 0.1)
-        polygons, levels = [np.empty(0, object)], [np.empty(0, int)]
-        for rings, turn in self._turns(box):
-            owner = np.arange(len(rings.size)).repeat(rings.size)
-            whole = shapely.polygons(shapely.linearrings(rings.joined() + np.array([turn, 0.0]), indices=owner))
-            polygons.append(shapely.clip_by_rect(whole, box.west, box.south, box.east, box.north))
-            levels.append(rings.level)
-        joined = np.concatenate(polygons)
-        return joined, np.concatenate(levels), shapely.bounds(joined)
+    def _arcs_near(self, low: np.ndarray, high: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """In batches: boxes by index, each with the vertices (box, vertex, 2) of an arc whose bounds overlap it."""
+        if not len(low):
+            return
+        for tree, first, last, turn in self._trees_over(Box.around(*np.concatenate([low, high]).T)):
+            for batch in range(0, len(low), LINES_AT_ONCE):
+                corners = np.stack([low[batch : batch + LINES_AT_ONCE], high[batch : batch + LINES_AT_ONCE]], axis=1)
+                box, arc = tree.query(shapely.linestrings(corners - np.array([turn, 0.0])))
+                vertices = np.minimum(first[arc, None] + np.arange(ARC_SIDES + 1), last[arc, None])
+                yield batch + box, self.rings.vertices[vertices] + np.array([turn, 0.0])
 
-    def _tile(self, west: int, south: int) -> shapely.Geometry | None:
-        """The land in a square degree, or None if it has none."""
-        polygons, level, bounds = self._block(west - west % BLOCK_DEGREES, south - south % BLOCK_DEGREES)
-        here = (bounds[:, :2] <= [west + 1, south + 1]).all(axis=1) & (bounds[:, 2:] >= [west, south]).all(axis=1)
-        parts, owner = shapely.get_parts(
-            shapely.clip_by_rect(polygons[here], west, south, west + 1, south + 1), return_index=True
-        )
-        parts, level = parts[shapely.area(parts) > 0], level[here][owner][shapely.area(parts) > 0]
-        land = shapely.multipolygons(parts[level == LAND]) if len(parts) else shapely.MultiPolygon()
-        if (level == LAKE).any():
-            outer, lakes, islands = (
-                shapely.union_all(_valid(parts[level == each])) for each in (LAND, LAKE, ISLAND_IN_LAKE)
+    def _trees_over(self, box: Box) -> list[tuple[shapely.STRtree, np.ndarray, np.ndarray, int]]:
+        """For each turn of the globe: a tree of the arcs' bounds, their first and last vertices, and the turn."""
+        if (kept := self._trees) is None or box.within(kept[0]) != box:
+            margin = max(TREE_MARGIN, (box.east - box.west) / 10)
+            box, (first, last, bounds) = box.widened(margin, margin), self._arcs
+            trees = []
+            for turn in TURNS:
+                low, high = [box.west - turn, box.south], [box.east - turn, box.north]
+                (arcs,) = ((bounds[0] <= high) & (bounds[1] >= low)).all(axis=1).nonzero()
+                if len(arcs):
+                    tree = shapely.STRtree(shapely.linestrings(bounds[:, arcs].swapaxes(0, 1)))
+                    trees.append((tree, first[arcs], last[arcs], turn))
+            self._trees = kept = box, trees
+        return kept[1]
+
+    @cached_property
+    def _arcs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The first and last vertex of each, and its south-west and north-east corners on (2, arc, 2)."""
+        rings = self.rings
+        ring, count = _ranges(np.zeros_like(rings.size), -((1 - rings.size) // ARC_SIDES))
+        first = rings.first[ring] + ARC_SIDES * count
+        last = np.minimum(first + ARC_SIDES, (rings.first + rings.size - 1)[ring])
+        # Every other span lies between two arcs.
+        spans = np.column_stack([first, last]).ravel()
+        bounds = [
+            extreme(
+                np.column_stack([extreme.reduceat(axis, spans)[::2] for axis in rings.vertices.T]), rings.vertices[last]
             )
-            land = _valid((outer - lakes) | islands)
-        shapely.prepare(land)
-        return None if land is None or land.is_empty else land
+            for extreme in (np.minimum, np.maximum)
+        ]
+        return first, last, np.stack(bounds)
 
 
 @cache
@@ -153,15 +196,8 @@ def world_shoreline() -> Shoreline:
     return Shoreline(WORLD)
 
 
-def sieve_over(box: Box, nodes: float = SIEVE_NODES) -> Lattice:
-    """A lattice on which to tell quickly what is far from the shore."""
-    spacing = max(math.sqrt((box.east - box.west) * (box.north - box.south) / nodes), SIEVE_SPACING)
-    lon, lat = (Axis(low, spacing, math.ceil((high - low) / spacing) + 2) for low, high in (box[:2], box[2:]))
-    return Lattice(lon, lat)
-
-
-def _valid(polygons: Any) -> Any:
-    return shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
 
 
 def _ranges(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ STARTS_AT_ONCE = 5000
 
 def moved_to_water(releases: pd.DataFrame, forcing: Forcing) -> tuple[pd.DataFrame, list[str]]:
     """The releases, and a warning if any point among them has moved. With the fields' mask alone, none does."""
-    if forcing.geography.shoreline is None or "shape" in releases:
+    if (shoreline := forcing.geography.shoreline) is None or "shape" in releases:
         return releases, []
     centre = mean_longitude(releases.lon.to_numpy()) if forcing.centre is None else forcing.centre
     places, first = (
@@ -27,6 +27,9 @@ def moved_to_water(releases: pd.DataFrame, forcing: Forcing) -> tuple[pd.DataFra
     )
     land = LandMask.around(forcing, places[:, :1], places[:, 1:], first, first)
     ashore = np.flatnonzero(land.surface(*places.T) == Surface.LAND)
+    reach = MAX_MOVE_M / METRES_PER_DEGREE / np.cos(np.deg2rad(places[ashore, 1:] * [1, 0]))
+    by_the_shore = shoreline.passes_through(places[ashore] - reach, places[ashore] + reach)
+    ashore = ashore[by_the_shore | ~shoreline.holds(places[ashore])]
     metres = np.zeros(len(places))
     for rows in np.array_split(ashore, len(ashore) // STARTS_AT_ONCE + 1):
         places[rows], metres[rows] = _nearest_water(places[rows], land)

@@ -76,7 +76,7 @@ class RealGeography(Geography):
         land = self.mask.land(lattice, *span)
         if not land.any():
             return land, land
-        shore = torch.from_numpy(self.real.on_lattice(lattice)[1])
+        shore = torch.from_numpy(self.real.on_lattice(lattice).shore)
         # The same layers as those through which values are carried.
         near, water = dilated(shore, REACH_CELLS), torch.from_numpy(~land)
         for _ in range(REACH_CELLS):
@@ -87,18 +87,15 @@ class RealGeography(Geography):
         return land, stops
 
     def coast(self, box: Box, domain: Box, span: Span, meridian: float, device: torch.device) -> Coast:
-        from driftnet.data.shoreline import sieve_over
         from driftnet.forecast.real_coast import RealCoast
 
-        mask, lattice = super().coast(box, domain, span, meridian, device), sieve_over(box)
-        land, shore = self.real.on_lattice(lattice)
-        if not (land.any() or shore.any()):
+        mask, sieve = super().coast(box, domain, span, meridian, device), self.real.sieve(box)
+        if not (sieve.land.any() or sieve.shore.any()):
             return mask
-        sieve = to_coast(land | shore, to_grid([lattice], meridian), domain, meridian, device)
-        return RealCoast(mask, sieve, self.real, meridian)
+        return RealCoast(mask, self.real, sieve, domain, meridian, device)
 
     def to_the_shore(self, field: Field, lattice: Lattice) -> Field:
-        shore, layers = self.real.on_lattice(lattice)[1], self.halo(lattice)
+        shore, layers = self.real.on_lattice(lattice).shore, self.halo(lattice)
         return (
             replace(field, inshore=Inshore(dilated(torch.from_numpy(shore), layers), layers)) if shore.any() else field
         )
@@ -128,7 +125,7 @@ def _is_real(mask: Source, shoreline: "Shoreline", around: Box, time: np.datetim
     """
     size = min(JUDGED_NODES, mask.lattice.lon.size), JUDGED_NODES
     lattice = mask.lattice.near(around.centre).piece(around, size=size)
-    real_land = shoreline.on_lattice(lattice)[0]
+    real_land = shoreline.on_lattice(lattice).land
     inland = ~dilated(torch.from_numpy(~real_land), 1).numpy()
     if not inland.any():
         return True

@@ -134,7 +134,9 @@ class LandMask:
             here = inside & lattice.box.holds(lon, lat)
             found[here] = surface[lattice.nearest(lon[here], lat[here])]
         sea = (found == Surface.SEA) | (found == Surface.INSHORE)
-        found[sea] = Surface.SEA if self.shoreline is None else self.shoreline.holds(lon[sea], lat[sea])
+        found[sea] = (
+            Surface.SEA if self.shoreline is None else self.shoreline.holds(np.column_stack([lon[sea], lat[sea]]))
+        )
         return found
 
     def land(self, box: Box) -> "Geometry":
@@ -146,7 +148,7 @@ class LandMask:
             tiles = Box(
                 math.floor(box.west), math.floor(box.east) + 1, math.floor(box.south), math.floor(box.north) + 1
             )
-            land = self.shoreline.land(box) | self._cells(tiles, Surface.LAND)
+            land = self.shoreline.tiles.land(box) | self._cells(tiles, Surface.LAND)
             self._drawn.append((tiles, land))
         return land
 

@@ -1,5 +1,6 @@
 """Coastlines as closed rings: the world's, and a user's own."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -13,6 +14,7 @@ from driftnet.errors import InputError
 # Smaller lakes count as land. Fields of one keep their own mask.
 MIN_LAKE_KM2 = 50.0
 LAND, LAKE, ISLAND_IN_LAKE = 1, 2, 3
+TURNS = (-720, -360, 0, 360, 720)
 _ANTARCTICA = 5
 
 
@@ -36,14 +38,21 @@ class Rings(NamedTuple):
     def select(self, rings: np.ndarray) -> "Rings":
         return Rings(self.vertices, *(column[rings] for column in self[1:]))
 
-    def overlapping(self, west: float, east: float, south: float, north: float) -> "Rings":
+    def overlapping(self, west: float, east: float, south: float, north: float) -> Iterator[tuple["Rings", int]]:
+        """Those that overlap a box in any turn of the globe, with the degrees to add to their longitudes."""
         left, right, bottom, top = self.bounds.T
-        return self.select((left <= east) & (right >= west) & (bottom <= north) & (top >= south))
+        level_with = (bottom <= north) & (top >= south)
+        for turn in TURNS:
+            if (rings := level_with & (left <= east - turn) & (right >= west - turn)).any():
+                yield self.select(rings), turn
 
     def joined(self) -> np.ndarray:
         """The vertices of all the rings, one after another."""
-        ends = zip(self.first.tolist(), (self.first + self.size).tolist(), strict=True)
-        return np.concatenate([self.vertices[first:last] for first, last in ends])
+        last = self.first + self.size
+        # Most rings follow the one before.
+        apart = self.first[1:] != last[:-1]
+        spans = zip(self.first[np.append(True, apart)].tolist(), last[np.append(apart, True)].tolist(), strict=True)
+        return np.concatenate([self.vertices[start:stop] for start, stop in spans])
 
 
 @cache

@@ -86,20 +86,29 @@ def test_lattices_and_tiles_agree_with_the_polygons(seed, meridian):
         Lattice(Axis(meridian - 2, 0.07, 60), Axis(-2, 0.09, 45)),
     )
     lon, lat = np.meshgrid(lattice.lon.nodes, lattice.lat.nodes)
-    on_land, shore = shoreline.on_lattice(lattice)
+    _, on_land, shore = shoreline.on_lattice(lattice)
     assert (on_land == shapely.contains_xy(land, lon, lat)).all()
     assert shore[
         shapely.intersects(shapely.box(lon - 0.035, lat - 0.045, lon + 0.035, lat + 0.045), land.boundary)
     ].all()
     lon, lat = rng.uniform(-2, 2, (2, 500))
-    assert (shoreline.holds(lon + meridian - 360, lat) == shapely.contains_xy(land, lon + meridian, lat)).all()
-    assert shoreline.land(Box(meridian - 3, meridian + 3, -3, 3)).area == pytest.approx(land.area)
+    assert (
+        shoreline.holds(np.column_stack([lon + meridian - 360, lat])) == shapely.contains_xy(land, lon + meridian, lat)
+    ).all()
+    start, end = np.sort(rng.uniform(-2, 2, (2, 300, 2)), axis=0) + np.array([meridian, 0])
+    end = start + (end - start) / 5
+    crossed = np.bincount(shoreline.crossings(start, end)[0], minlength=300) > 0
+    assert (crossed == shapely.intersects(shapely.linestrings(np.stack([start, end], axis=1)), land.boundary)).all()
+    assert (
+        shoreline.passes_through(start, end) == shapely.intersects(shapely.box(*start.T, *end.T), land.boundary)
+    ).all()
+    assert shoreline.tiles.land(Box(meridian - 3, meridian + 3, -3, 3)).area == pytest.approx(land.area)
 
 
 def test_the_world_has_seas_lakes_islands_in_lakes_and_no_seam():
     land = {"Paris": (2.35, 48.85), "Isle Royale": (-88.85, 48.0), "Taveuni": (180.02, -16.83), "Antarctica": (0, -85)}
     water = {"Lake Superior": (-87, 47.6), "Caspian": (51, 42), "Bering Strait": (191.5, 66.2), "pole": (0, 89.9)}
-    found = {name: world_shoreline().holds(*np.array([place]).T).item() for name, place in (land | water).items()}
+    found = {name: world_shoreline().holds(np.array([place])).item() for name, place in (land | water).items()}
     assert found == dict.fromkeys(land, True) | dict.fromkeys(water, False)
 
 
@@ -123,6 +132,6 @@ def test_off_elba_things_beach_on_the_real_shore(samples):
     assert "moved" in find.warnings and (find.status == 0).mean() > 0.2
     rafts = run([10.08, 9.92], [42.54, 42.85], members=1000)
     lon, lat = (rafts[name].values[rafts.status == 1, -1] for name in ("lon", "lat"))
-    shore = world_shoreline().land(Box(9.4, 10.6, 42.4, 43.6)).boundary
+    shore = world_shoreline().tiles.land(Box(9.4, 10.6, 42.4, 43.6)).boundary
     assert METRES * shapely.distance(shore, shapely.points(lon, lat)).max() < 1
     assert Box(10.03, 10.12, 42.55, 42.63).holds(lon, lat).sum() > 50
