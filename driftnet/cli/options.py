@@ -25,10 +25,11 @@ TrackOption = Annotated[
 def for_fields(
     depth: float | None, variables: list[str] | None, units: list[str] | None, time: str | None, stamp: str | None
 ) -> dict[str, Any]:
+    named = _pairs(variables, "--variable")
     one_unit = units and len(units) == 1 and "=" not in units[0]
     return {
         "depth": depth,
-        "variables": _pairs(variables, "--variable"),
+        "variables": named and {key: None if name.lower() == "none" else name for key, name in named.items()},
         "units": units[0] if units and one_unit else _pairs(units, "--units"),
         "time": time,
         "stamp": stamp.split(",") if stamp and "," in stamp else stamp,

@@ -39,6 +39,9 @@ class Source:
         self.data = fields[variables_of(quantity)].reset_coords(drop=True)
         self.companions = quantities_in(fields)
         """The quantities that came with it."""
+        self.includes = fields[variables_of(quantity)[0]].attrs.get("includes", "").split()
+        """Those of wind and Stokes drift that a current already holds."""
+        self.unrecognised = str(fields.attrs.get("unrecognised_velocities", ""))
         self.remarks = str(fields.attrs.get("remarks", ""))
         self.in_domain = fields.coords.get("in_domain")
         level = re.fullmatch(r"([\d.]+) m", fields[variables_of(quantity)[0]].attrs.get("depth", ""))
@@ -57,6 +60,15 @@ class Source:
     @property
     def from_twin(self) -> bool:
         return _TWIN.search(self.label) is not None
+
+    def require_no_other_current(self) -> None:
+        """For a source that is to stand in for a current."""
+        if self.unrecognised:
+            raise InputError(
+                f"The run would use the geostrophy of {self.label}, but those files also hold velocities that were not "
+                f"recognised: {self.unrecognised}. Name the current, as in variables={{'ssc_u': ..., 'ssc_v': ...}} "
+                "(--variable ssc_u=NAME), or pass variables={'ssc': None} (--variable ssc=none) to do without."
+            )
 
     def require(self, start: np.ndarray, end: np.ndarray) -> None:
         """Refuse runs that the clock does not cover."""

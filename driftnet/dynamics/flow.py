@@ -1,5 +1,6 @@
 """What the integrator steps through: a velocity at any place and time, with a coast."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -54,3 +55,5 @@ class Flow(ABC):
 class Scene:
     flow: Flow
     coast: Coast
+    longest_step: float = math.inf
+    """Seconds. Longer steps are divided."""

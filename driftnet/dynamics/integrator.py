@@ -4,7 +4,7 @@ Particles move through a stretch of steps as if there were no coast. Those that 
 then put back to where they did. So the coast costs next to nothing for particles in open water.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -15,7 +15,7 @@ from driftnet.dynamics.coast import Status
 from driftnet.dynamics.compiled import Kernels
 from driftnet.dynamics.flow import Scene
 from driftnet.dynamics.sampler import Time
-from driftnet.dynamics.schedule import AT_RELEASE, Step, stretches
+from driftnet.dynamics.schedule import AT_RELEASE, Step, divided, stretches
 from driftnet.dynamics.schemes import SCHEMES
 from driftnet.dynamics.sphere import Pairs
 from driftnet.dynamics.state import State
@@ -59,8 +59,13 @@ def integrate(
     status, used = scene.coast.status(start), [scene.flow.inputs_used(release, start)]
     stopped_after = torch.where(status != Status.AFLOAT, 0.0, torch.nan).to(start.dtype)
 
-    for stretch in stretches(steps):
-        scene = scene_at(AT_RELEASE._replace(start=stretch[0].start, end=stretch[-1].end), position)
+    def stretches_with_scenes() -> Iterator[tuple[list[Step], Scene]]:
+        for planned in stretches(steps):
+            scene = scene_at(Step(planned[0].start, planned[-1].end), position)
+            for stretch in stretches(part for step in planned for part in divided(step, scene.longest_step)):
+                yield stretch, scene
+
+    for stretch, scene in stretches_with_scenes():
         path = stepper.through(stretch, scene.flow, position, status == Status.AFLOAT)
         recorded = [index for index, step in enumerate(stretch, start=1) if step.record]
         kept = torch.tensor([*recorded, len(stretch)], device=start.device)

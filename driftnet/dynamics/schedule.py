@@ -36,6 +36,14 @@ def stretches(steps: Iterable[Step]) -> Iterator[list[Step]]:
         yield stretch
 
 
+def divided(step: Step, longest: float) -> Iterator[Step]:
+    """Into equal steps that are no longer than that."""
+    count = max(math.ceil(abs(step.end - step.start) / longest - 1e-9), 1)
+    edges = [step.start + (step.end - step.start) * i / count for i in range(count)] + [step.end]
+    for early, late in pairwise(edges):
+        yield Step(early, late, step.renew if early == step.start else frozenset(), step.record and late == step.end)
+
+
 @dataclass(frozen=True)
 class Schedule:
     """Seconds since release. Steps shorten so that they end on every record and renewal of the state."""
@@ -56,11 +64,8 @@ class Schedule:
         records = set(self.records().tolist())
         renewals = {every: set(self._ticks(every).tolist()) for every in self.renew_every}
         for start, end in pairwise(sorted(records.union([0.0], *renewals.values()), key=abs)):
-            count = max(math.ceil(abs(end - start) / self.step - 1e-9), 1)
-            edges = [start + (end - start) * i / count for i in range(count)] + [end]
-            for early, late in pairwise(edges):
-                due = frozenset(every for every, times in renewals.items() if early in times)
-                yield Step(early, late, due, late in records)
+            due = frozenset(every for every, times in renewals.items() if start in times)
+            yield from divided(Step(start, end, due, end in records), self.step)
 
     def _ticks(self, every: float, first: float = 0.0) -> np.ndarray:
         count = math.ceil((abs(self.duration) - first) / every - 1e-9)

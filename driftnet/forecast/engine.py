@@ -17,15 +17,13 @@ from driftnet.dynamics.coast import Status
 from driftnet.dynamics.compiled import Kernels
 from driftnet.dynamics.integrator import integrate
 from driftnet.dynamics.schedule import AT_RELEASE, Schedule
-from driftnet.dynamics.sphere import METRES_PER_DEGREE, mean_longitude, wrap
+from driftnet.dynamics.sphere import mean_longitude, wrap
 from driftnet.errors import InputError
 from driftnet.forecast.follower import Follower, leg_seconds, usual_values, values_within, widen
 from driftnet.forecast.forcing import Forcing
 from driftnet.models.error_model import ErrorModel
 from driftnet.progress import progress
 
-# Steps that `step=None` chooses among. They divide an hour, so they end on the usual frames and records.
-STEPS_S = (3600.0, 1800.0, 1200.0, 900.0, 600.0, 300.0, 120.0, 60.0, 30.0, 10.0)
 # A step's arrays stay in the processor's cache up to about this many particles.
 GROUP_PARTICLES = 65_536
 # Starting a group costs about as much as this share of a usual load.
@@ -168,10 +166,9 @@ def _drift_group(forcing: Forcing, run: Run, task: tuple[Particles, int], show: 
     errors = None
     if run.error_models:
         errors = run.error_models[0 if group.error_model is None else group.error_model[0]].to(device)
-    follower = Follower(forcing, release, run.schedule.duration, meridian, device, run.diffusivity, errors)
+    follower = Follower(forcing, release, run.schedule.duration, meridian, device, run.diffusivity, errors, run.step)
     renew_every = [renewal.interval for renewal in follower(AT_RELEASE, start).flow.renewals()]
-    step = run.step or default_step(forcing, follower.top_speed, float(np.abs(lat).max()))
-    steps = list(replace(run.schedule, step=step, renew_every=renew_every))
+    steps = list(replace(run.schedule, step=follower.step, renew_every=renew_every))
     shown = progress(steps, "Drifting", len(steps)) if show else steps
     result = integrate(follower, start, shown, clock, run.scheme, run.diffusivity, generator, wait, state, run.kernels)
 
@@ -190,13 +187,6 @@ def _drift_group(forcing: Forcing, run: Run, task: tuple[Particles, int], show: 
     used = np.empty((len(lon), 0)) if result.inputs_used is None else particles(result.inputs_used[..., records])
     if east.min() < -180 or east.max() >= 180:
         east = wrap(east)
-    return Outcome(east, north, status, particles(result.stopped_after) - run.head_start, np.full(len(lon), step), used)
-
-
-def default_step(forcing: Forcing, top_speed: float, lat: float) -> float:
-    """The longest step in which no particle crosses more than a cell, or half the time between frames."""
-    narrowing = max(math.cos(math.radians(lat)), 0.1)
-    lattices = [forcing.lattice_for(source) for source in forcing.sources.values()]
-    cell = METRES_PER_DEGREE * min(min(each.lon.spacing * narrowing, each.lat.spacing) for each in lattices)
-    frames = min(source.clock.step_s for source in forcing.sources.values())
-    return next((s for s in STEPS_S if s * top_speed <= cell and s <= frames / 2), STEPS_S[-1])
+    return Outcome(
+        east, north, status, particles(result.stopped_after) - run.head_start, np.full(len(lon), follower.step), used
+    )

@@ -17,6 +17,7 @@ from driftnet.errors import InputError
 from driftnet.forecast.follower import Follower
 from driftnet.forecast.forcing import Forcing, sources_of
 from driftnet.io.durations import as_interval
+from driftnet.io.fields.names import WHOLE_DRIFT
 from driftnet.models.base import VelocityModel
 from driftnet.progress import note
 
@@ -72,7 +73,7 @@ def fused_current(
     return exported.assign_attrs(
         Conventions="CF-1.11",
         title="Instantaneous drift velocity fused from several products",
-        comment="The whole drift, wind included: add no windage or Stokes drift to it.",
+        comment=f"{WHOLE_DRIFT}: add no windage or Stokes drift to it.",
         source=f"driftnet {__version__}",
         model=model.describe(),
         fields=forcing.describe(),

@@ -16,8 +16,11 @@ from driftnet.dynamics.schedule import Step
 from driftnet.dynamics.sphere import METRES_PER_DEGREE, Pairs
 from driftnet.errors import InputError
 from driftnet.forecast.forcing import Forcing
+from driftnet.forecast.geography import Flooded
 from driftnet.models.error_model import ErrorModel, Perturbed
 
+# Steps that `step=None` chooses among. They divide an hour, so they end on the usual frames and records.
+STEPS_S = (3600.0, 1800.0, 1200.0, 900.0, 600.0, 300.0, 120.0, 60.0, 30.0, 10.0)
 LEG_FRAMES = 48
 LONGEST_LEG_S = 10 * 86400.0
 # Values in one load. A network needs several times the memory of its inputs.
@@ -52,6 +55,15 @@ def widen(box: Box, metres: float) -> Box:
     return box.widened(min(degrees / max(math.cos(math.radians(poleward)), 1e-6), 180), degrees)
 
 
+def default_step(forcing: Forcing, top_speed: float, lat: float) -> float:
+    """The longest step in which no particle crosses more than a cell, or half the time between frames."""
+    narrowing = max(math.cos(math.radians(lat)), 0.1)
+    lattices = [forcing.lattice_for(source) for source in forcing.sources.values()]
+    cell = METRES_PER_DEGREE * min(min(each.lon.spacing * narrowing, each.lat.spacing) for each in lattices)
+    frames = min(source.clock.step_s for source in forcing.sources.values())
+    return next((s for s in STEPS_S if s * top_speed <= cell and s <= frames / 2), STEPS_S[-1])
+
+
 class Follower:
     """Gives the integrator a scene for each step. Memory follows the particles' spread, not the record's length.
 
@@ -68,10 +80,13 @@ class Follower:
         device: torch.device,
         diffusivity: float = 0.0,
         errors: ErrorModel | None = None,
+        step: float | None = None,
     ) -> None:
         self.forcing, self.duration, self.meridian, self.device = forcing, duration, meridian, device
         self.diffusivity, self.domain = diffusivity, forcing.domain
-        self.errors = errors
+        self.errors, self.given_step = errors, step
+        self.step = step or STEPS_S[0]
+        """The shortest that any load has needed."""
         self.release = np.unique(release)
         self.leg = leg_seconds(forcing, duration)
         self.scene: Scene | None = None
@@ -90,6 +105,9 @@ class Follower:
             self.scene = None
             self.scene = self._load(*sorted([step.start, math.copysign(self.until, self.duration)]))
             self.top_speed = self.scene.flow.top_speed()
+            if self.given_step is None:
+                longest = default_step(self.forcing, self.top_speed, max(-south, north))
+                self.scene, self.step = replace(self.scene, longest_step=longest), min(self.step, longest)
 
     def _plan(self, near: Box, now: float, seconds: float) -> tuple[Box, float]:
         """Where and until when to load: for a leg or, once the particles have spread far, for part of one."""
@@ -112,6 +130,7 @@ class Follower:
         forcing, model = self.forcing, self.forcing.model
         span = self.release[0] + math.floor(early) * SECOND, self.release[-1] + math.ceil(late) * SECOND
         fields: dict[str, Field] = {}
+        flooded = None
         for predictor, source in forcing.sources.items():
             whole = forcing.lattice_for(source).near(self.box.centre)
             lattice = whole.piece(self.box, model.halo + forcing.geography.halo(whole), model.stride)
@@ -121,6 +140,9 @@ class Follower:
                 values = source.read(lattice, clock.frames[knots])
             else:
                 values = source.read_at(lattice, clock.knots[knots], clock.step)
+            if source is forcing.mask and whole.spacing == source.lattice.spacing:
+                dry = np.isnan(values[:, 0])
+                flooded = Flooded(lattice, dry.any(axis=0) & ~dry.all(axis=0))
             if not model.adapts and np.isnan(values).all(axis=(2, 3)).any():
                 self._refuse_empty_frames(source, span)
             seconds = (clock.knots[knots] - self.release[0]) / SECOND
@@ -132,7 +154,7 @@ class Follower:
         flow = model.flow(fields)
         if self.errors is not None:
             flow = Perturbed(flow, self.errors)
-        return Scene(flow, forcing.geography.coast(self.box, self.domain, span, self.meridian, self.device))
+        return Scene(flow, forcing.geography.coast(self.box, self.domain, span, self.meridian, self.device, flooded))
 
     def _refuse_empty_frames(self, source: Source, span: tuple[np.datetime64, np.datetime64]) -> None:
         """A frame that is NaN everywhere is a gap in the record, which only shows once it is read."""

@@ -76,6 +76,9 @@ class Forcing:
         if len(used) < (1 if model.adapts else len(found)):
             lacking, held = ", ".join(p for p in found if p not in used), ", ".join(s.name for s in sources)
             raise InputError(f"The run needs {lacking}, but the fields hold {held}. Add what it lacks.")
+        for predictor, source in used.items():
+            if source.quantity != quantity_of(predictor):
+                source.require_no_other_current()
         # Among currents, one that the model uses comes first.
         return cls(model, used, Geography(mask_source([*used.values(), *sources]) or next(iter(used.values()))))
 

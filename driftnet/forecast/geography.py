@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,6 +29,13 @@ FINEST_CELL_M = 150.0
 JUDGED_NODES = 192
 
 
+class Flooded(NamedTuple):
+    """The nodes of a piece of the mask that are dry in only some frames of a load. A bank that floods is no land."""
+
+    lattice: Lattice
+    nodes: np.ndarray
+
+
 @dataclass(frozen=True)
 class Geography:
     """The fields' mask alone."""
@@ -44,15 +51,20 @@ class Geography:
         """The further nodes around a piece of that lattice that bear on the land and the values in it."""
         return 0
 
-    def land(self, lattice: Lattice, span: Span) -> tuple[np.ndarray, np.ndarray]:
+    def land(self, lattice: Lattice, span: Span, flooded: Flooded | None = None) -> tuple[np.ndarray, np.ndarray]:
         """On a piece of the mask's lattice: its land, and the part of that which stops particles."""
         land = self.mask.land(lattice, *span)
+        if flooded is not None:
+            rows, columns = flooded.lattice.nearest(lattice.lon.nodes, lattice.lat.nodes)
+            land &= ~flooded.nodes[np.ix_(rows, columns)]
         return land, land
 
-    def coast(self, box: Box, domain: Box, span: Span, meridian: float, device: torch.device) -> Coast:
+    def coast(
+        self, box: Box, domain: Box, span: Span, meridian: float, device: torch.device, flooded: Flooded | None
+    ) -> Coast:
         """For particles within `box`, whose longitudes count from `meridian`."""
         lattice = self.mask.lattice.near(box.centre).piece(box, halo=1 + self.halo(self.mask.lattice))
-        return to_coast(self.land(lattice, span)[1], to_grid([lattice], meridian), domain, meridian, device)
+        return to_coast(self.land(lattice, span, flooded)[1], to_grid([lattice], meridian), domain, meridian, device)
 
     def to_the_shore(self, field: Field, lattice: Lattice) -> Field:
         """The field, marked so that it has values wherever particles can go."""
@@ -72,8 +84,8 @@ class RealGeography(Geography):
         # Products differ by a node in where their water ends.
         return min(math.ceil(cells - 1e-6) + 1, MAX_LAYERS)
 
-    def land(self, lattice: Lattice, span: Span) -> tuple[np.ndarray, np.ndarray]:
-        land = self.mask.land(lattice, *span)
+    def land(self, lattice: Lattice, span: Span, flooded: Flooded | None = None) -> tuple[np.ndarray, np.ndarray]:
+        land = super().land(lattice, span, flooded)[0]
         if not land.any():
             return land, land
         shore = torch.from_numpy(self.real.on_lattice(lattice).shore)
@@ -86,10 +98,12 @@ class RealGeography(Geography):
         stops[row, column] = self.mask.off_grid(lattice.lon.nodes[column], lattice.lat.nodes[row])
         return land, stops
 
-    def coast(self, box: Box, domain: Box, span: Span, meridian: float, device: torch.device) -> Coast:
+    def coast(
+        self, box: Box, domain: Box, span: Span, meridian: float, device: torch.device, flooded: Flooded | None
+    ) -> Coast:
         from driftnet.forecast.real_coast import RealCoast
 
-        mask, sieve = super().coast(box, domain, span, meridian, device), self.real.sieve(box)
+        mask, sieve = super().coast(box, domain, span, meridian, device, flooded), self.real.sieve(box)
         if not (sieve.land.any() or sieve.shore.any()):
             return mask
         return RealCoast(mask, self.real, sieve, domain, meridian, device)

@@ -33,6 +33,10 @@ def physical_model(
     if current is None:
         held = ", ".join(source.label for source in sources)
         raise InputError(f"The fields hold no current ({', '.join(CURRENTS)}), only {held}. Add a current.")
+    for source in (source for source in sources if source.quantity == current):
+        if current != "ssc":
+            source.require_no_other_current()
+        _refuse_counting_twice(source, not is_zero(windage) or object is not None, bool(stokes))
 
     def weighted_sum(wind: float) -> WeightedSum:
         gains = {name: gain for name, gain in {current: 1.0, "wind": wind, "stokes": float(stokes)}.items() if gain}
@@ -52,7 +56,10 @@ def physical_model(
 
 
 def unused_field_warnings(sources: Sequence[Source], windage: Any, object: str | None, stokes: Any) -> Iterator[str]:
-    held = {source.quantity for source in sources}
+    included = {quantity for source in sources for quantity in source.includes}
+    held = {source.quantity for source in sources} - included
+    if "stokes" in included and object is not None:
+        yield "The current holds Stokes drift, and so does the leeway class. Use the current alone (Mercator's uo)."
     if "wind" in held and windage is None and object is None:
         yield f"The fields hold a wind, which is not used. {WIND_CHOICES}"
     if "stokes" in held and not stokes and object is None:
@@ -63,8 +70,19 @@ def is_zero(windage: Any) -> bool:
     return windage is None or not np.any(_windage_bounds(windage, np.size(windage), 2))
 
 
+def _refuse_counting_twice(current: Source, adds_wind: bool, adds_stokes: bool) -> None:
+    if adds_wind and "wind" in current.includes:
+        raise InputError(
+            f"{current.label} is an export that already holds the wind's effect. Leave out windage and object."
+        )
+    if adds_stokes and "stokes" in current.includes:
+        raise InputError(f"{current.label} already holds Stokes drift. Leave out stokes.")
+
+
 def _refuse_idle_wind(sources: Sequence[Source], model: VelocityModel) -> None:
     """A wind that comes with nothing else that the run needs was given in order to be used."""
+    if any("wind" in source.includes for source in sources):
+        return
     needed = {*CURRENTS, *model.predictors}
     for source in sources:
         if source.quantity == "wind" and needed.isdisjoint(source.companions):

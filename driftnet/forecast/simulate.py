@@ -21,8 +21,9 @@ from driftnet.dynamics.sphere import wrap
 from driftnet.errors import InputError
 from driftnet.forecast.beach_starts import moved_to_water
 from driftnet.forecast.caveats import run_warnings, with_warnings
-from driftnet.forecast.engine import STEPS_S, Particles, Run, drift
+from driftnet.forecast.engine import Particles, Run, drift
 from driftnet.forecast.familiarity import error_models_for
+from driftnet.forecast.follower import STEPS_S
 from driftnet.forecast.forcing import Forcing, sources_of
 from driftnet.forecast.geography import geography_for
 from driftnet.forecast.kernels import KernelCache

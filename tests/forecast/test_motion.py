@@ -178,3 +178,22 @@ def test_a_random_walk_meets_a_corner_of_the_fields_and_a_small_island_alike_at_
     clear = 1 - erfc(1111.95 / np.sqrt(4 * 10 * 43200))
     assert float((coarse.status[:10_000] == 2).mean()) == pytest.approx(1 - clear**2, abs=0.015)
     assert float((coarse.status == 1).mean()) == pytest.approx(float((fine.status == 1).mean()), abs=0.01)
+
+
+@pytest.mark.parametrize("duration", ["9h", "12h", "24h"])
+def test_a_bank_that_is_under_water_is_crossed_however_long_the_run(duration):
+    axis, hours = np.arange(-0.3, 0.5, 0.005), np.arange(241)[:, None, None]
+    dry = (np.abs(axis - 0.1) < 0.006) & (np.cos(2 * np.pi * hours / 12) > 0.4)
+    ocean = fields(axis, axis, pd.date_range(START, periods=241, freq="h"), ssc_u=np.where(dry, NAN, 0.5))
+    assert simulate(ocean, 0, 0, START, duration).status.item() == 0
+
+
+def test_the_default_step_shortens_for_a_later_storm():
+    metres, hours = 500 * np.arange(-40, 41), np.arange(145)[:, None, None]
+    x, y = np.meshgrid(metres, metres)
+    turn = np.where(hours < 50, 0.1, 1) / 3000 * np.exp(0.5 - 0.5 * (np.hypot(x, y) / 3000) ** 2)
+    ocean = fields(
+        metres / 111195, metres / 111195, pd.date_range(START, periods=145, freq="h"), ssc_u=-turn * y, ssc_v=turn * x
+    )
+    result = simulate(ocean, 1500 / 111195, 0, START, "144h")
+    assert 111195 * np.hypot(*end(result)) == pytest.approx(1500, abs=30) and result.step_s == 300

@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from driftnet.errors import InputError
+from driftnet.io.fields.containers import Header
 from driftnet.io.fields.lazy import deferred, read_outline, read_turned
 from driftnet.io.fields.levels import SURFACE_M, NoSuchDepthError
-from driftnet.io.fields.names import KINDS, QUANTITIES, kind_of, partner_of
+from driftnet.io.fields.names import KINDS, QUANTITIES, WHOLE_DRIFT, kind_of, partner_of
 from driftnet.io.fields.regridding import Layout, lay_out
 from driftnet.io.fields.series import Series
 from driftnet.io.fields.survey import Survey
@@ -44,6 +45,8 @@ def assemble(label: str, survey: Survey) -> xr.Dataset:
     optional = {
         "title": survey.first_attrs.get("title"),
         "regridding": layout.words or survey.first_attrs.get("regridding"),
+        "overlaps": _overlaps(series),
+        "unrecognised_velocities": _unrecognised(survey),
         "remarks": "; ".join(sorted(survey.remarks)),
     }
     attrs |= {key: str(value).strip() for key, value in optional.items() if value}
@@ -64,6 +67,33 @@ def _coordinates(times: np.ndarray, layout: Layout, survey: Survey) -> dict[str,
     return coordinates
 
 
+def _overlaps(series: dict[str, Series]) -> str:
+    if not (count := max(each.superseded() for each in series.values())):
+        return ""
+    dated = all(piece.issued is not None for each in series.values() for piece in each.pieces)
+    return (
+        f"{count:,} times are in several runs; the newest wins, by its {'reference time' if dated else 'first frame'}"
+    )
+
+
+def _unrecognised(survey: Survey) -> str:
+    """Those of files without a current, unless the user has left that out."""
+    if "ssc_u" in survey.pieces or "ssc_u" in survey.options.variables:
+        return ""
+    if len(survey.unrecognised) < 2:
+        return str(survey.first_attrs.get("unrecognised_velocities", ""))
+    return ", ".join(list(survey.unrecognised)[:_MOST_NAMES_SHOWN])
+
+
+def _includes(kind: str, source_name: str, header: Header, survey: Survey) -> str:
+    """What a current holds beside the flow of the water."""
+    if kind != "ssc":
+        return ""
+    if str(survey.first_attrs.get("comment", "")).startswith(WHOLE_DRIFT):
+        return "wind stokes"
+    return "stokes" if source_name.lower() in ("utotal", "vtotal") else header.text("includes")
+
+
 def _attrs(quantity: str, survey: Survey) -> dict[str, str]:
     recipe, header = survey.pieces[quantity][0].recipe, survey.first_headers[quantity]
     kind, _, part = quantity.partition("_")
@@ -75,6 +105,8 @@ def _attrs(quantity: str, survey: Survey) -> dict[str, str]:
     }
     if depth := recipe.level.words or header.text("depth"):
         attrs["depth"] = depth
+    if includes := _includes(kind, attrs["source_name"], header, survey):
+        attrs["includes"] = includes
     return attrs
 
 

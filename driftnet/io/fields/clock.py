@@ -14,6 +14,7 @@ import pandas as pd
 from driftnet.errors import InputError
 from driftnet.io.fields.containers import Container, Header, unpack
 from driftnet.io.fields.options import Options
+from driftnet.io.fields.runs import Run, is_dated, reference_time
 
 SECOND = np.timedelta64(1, "s")
 
@@ -68,6 +69,21 @@ def read_clock(container: Container, field: Header, free_dims: Collection[str], 
     return Clock(dim, records[keep], stamps[keep], bounds, axis)
 
 
+def clock_of_run(container: Container, run: Run, options: Options) -> Clock:
+    """Its steps. Those that a shorter run lacks have no time."""
+    axis = container.header(run.valid_time)
+    stamps = _decode(container, axis, axis, options).take(run.number, axis.dims.index(run.dim))
+    (records,) = (~np.isnat(stamps)).nonzero()
+    return Clock(next(dim for dim in axis.dims if dim != run.dim), records, stamps[records], header=axis)
+
+
+def time_of_issue(container: Container, run: Run | None) -> np.datetime64 | None:
+    if (header := reference_time(container, run)) is None:
+        return None
+    issued = _decode(container, header, header, Options()).reshape(-1)[run.number if run else 0]
+    return None if np.isnat(issued) else issued
+
+
 def _find_axis(container: Container, field: Header, free_dims: Collection[str], options: Options) -> Header | None:
     usable = [h for h in container.headers.values() if len(h.dims) <= 1 and set(h.dims) <= set(free_dims)]
     if options.time_name:
@@ -75,7 +91,7 @@ def _find_axis(container: Container, field: Header, free_dims: Collection[str], 
     ranked = []
     for header in usable:
         name, standard = header.name.lower(), header.text("standard_name")
-        dated = header.dtype.kind == "M" or " since " in header.text("units").lower()
+        dated = is_dated(header)
         marked = standard == "time" or header.text("axis") == "T" or name in _NAMES
         if (marked or (dated and header.dims)) and (header.dims or standard != "forecast_reference_time"):
             single = not header.dims or field.size(header.dims[0]) == 1

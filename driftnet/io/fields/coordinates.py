@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _LON = ("longitude", r"degrees?[_ ]?e(ast)?", r"(nav_|x)?lon(g|gitude)?s?(_?\w{1
 _LAT = ("latitude", r"degrees?[_ ]?n(orth)?", r"(nav_|x)?lat(itude)?s?(_?\w{1,3})?|gphi[tuv]|geolat\w*")
 _X = ("X", ("projection_x_coordinate", "grid_longitude"), r"x[ci]?|rlon|xi_\w+")
 _Y = ("Y", ("projection_y_coordinate", "grid_latitude"), r"y[c]?|rlat|eta_\w+")
+# Axes that differ by more than this from the positions beside them are only labels.
+_NOMINAL_DEGREES = 0.01
 
 
 class Horizontal(NamedTuple):
@@ -37,14 +40,17 @@ class Grids:
         if pair is None:
             return self._projected(container, field)
         lon, lat = pair
-        lons, lats = (container.values(header.name).astype(np.float64) for header in pair)
+        lons, lats = (_positions(container, header) for header in pair)
         if len(lon.dims) == 1:
-            return Horizontal(lat.dims[0], lon.dims[0], self._intern(container, lons, lats))
+            true = _true_positions(container, lon, lat)
+            return Horizontal(lat.dims[0], lon.dims[0], self._intern(container, *(true or (lons, lats))))
 
+        lon, lat = (replace(header, dims=header.dims[-2:]) for header in pair)
         y_dim, x_dim = lon.dims
         if _is_axis(container, y_dim, _X) or _is_axis(container, x_dim, _Y):
             y_dim, x_dim = x_dim, y_dim
         lons, lats = (v if h.dims == (y_dim, x_dim) else v.T for v, h in ((lons, lon), (lats, lat)))
+        _blank_land_blocks(lons, lats)
         angle = _stated_angle(container, (y_dim, x_dim))
         if angle is None or np.nanmax(np.abs(angle)) < 1e-3:
             for (y, x), a, b in (((y_dim, x_dim), lons, lats), ((x_dim, y_dim), lons.T, lats.T)):
@@ -99,9 +105,42 @@ def _position_variables(container: Container, field: Header) -> tuple[Header, He
     for lon in lons:
         for lat in lats:
             axes = len(lon.dims) == len(lat.dims) == 1 and lon.dims != lat.dims
-            if axes or (len(lon.dims) == 2 and set(lon.dims) == set(lat.dims)):
+            by_record = len(lon.dims) == 3 and lon.dims == lat.dims and "time" in lon.dims[0].lower()
+            if axes or by_record or (len(lon.dims) == 2 and set(lon.dims) == set(lat.dims)):
                 return lon, lat
     return None
+
+
+def _positions(container: Container, header: Header) -> np.ndarray:
+    """WRF repeats its map for every record."""
+    if len(header.dims) < 3:
+        return container.values(header.name).astype(np.float64)
+    first, last = (container.values(header.name, (record,)) for record in (0, header.shape[0] - 1))
+    if not np.allclose(first, last, rtol=0, atol=SAME_DEGREES, equal_nan=True):
+        raise InputError(
+            f"{container.label}: {header.name!r} changes with time, as that of a nest which follows a storm does. "
+            "Give the fields of a domain that stays in place."
+        )
+    return first.astype(np.float64)
+
+
+def _true_positions(container: Container, lon: Header, lat: Header) -> tuple[np.ndarray, np.ndarray] | None:
+    """The maps beside a pair of axes, if they show those to be nominal, as MOM's are north of 65°."""
+    maps = [h for h in container.headers.values() if h.dims == (*lat.dims, *lon.dims) and h.dtype.kind == "f"]
+    lons, lats = ([h for h in maps if _is_position(h, *signs)] for signs in (_LON, _LAT))
+    if len(lons) != 1 or len(lats) != 1:
+        return None
+    x, y, true_lon, true_lat = (_positions(container, header) for header in (lon, lat, *lons, *lats))
+    _blank_land_blocks(true_lon, true_lat)
+    apart = np.hypot(signed(true_lon - x), true_lat - y[:, None])
+    return (true_lon, true_lat) if (apart > _NOMINAL_DEGREES).any() else None
+
+
+def _blank_land_blocks(lon: np.ndarray, lat: np.ndarray) -> None:
+    """A model that leaves out blocks of land writes no positions for them, but 0 or -1 in both maps."""
+    blank = (lon == lat) & ((lon == 0) | (lon == -1))
+    if 2 < blank.sum() < blank.size:
+        lon[blank] = lat[blank] = np.nan
 
 
 def _is_position(header: Header, standard_name: str, units: str, name: str) -> bool:

@@ -12,7 +12,6 @@ _OTHER_FORMATS = {
     b"PK": "it is a zip archive, whatever its name says. Unpack it and open the files inside.",
     b"\x1f\x8b": "it is compressed with gzip. Unpack it first.",
     b"BZh": "it is compressed with bzip2. Unpack it first.",
-    b"GRIB": "it is GRIB, not NetCDF. Ask the provider for NetCDF, or pass the Dataset that cfgrib opens.",
     b"<": "it is a web page, not NetCDF: the download probably failed at a login. Download it again.",
     b"version https://git-lfs": "it is a Git LFS pointer, not the data. Run `git lfs pull`.",
 }
@@ -33,7 +32,7 @@ def why_unreadable(path: Path, error: Exception) -> str:
     if start.startswith((b"CDF", b"\x89HDF")):
         detail = getattr(error, "strerror", None) or error
         return f"the file is truncated, damaged or still being written ({detail}). Download it again."
-    return "it is not a NetCDF file or a Zarr store. Gridded fields must be one of those."
+    return "it is not a NetCDF or GRIB file, or a Zarr store. Gridded fields must be one of those."
 
 
 def check_length(path: Path, file: netCDF4.Dataset) -> None:

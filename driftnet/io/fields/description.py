@@ -25,9 +25,8 @@ def describe_fields(ds: xr.Dataset) -> list[tuple[str, str]]:
         ("coverage", _coverage(times, window_s)),
         ("gaps", _gaps(times, window_s)),
     ]
-    if "remarks" in ds.attrs:
-        rows.append(("remarks", str(ds.attrs["remarks"])))
-    return rows
+    notes = ("overlaps", "unrecognised_velocities", "remarks")
+    return rows + [(name.replace("_", " "), str(ds.attrs[name])) for name in notes if name in ds.attrs]
 
 
 def _variable(variable: xr.DataArray) -> str:

@@ -77,6 +77,9 @@ def choose_level(
     if axis is not None and _is_terrain_following(axis):
         return _terrain_level(container, field, axis, depth)
 
+    if axis is not None and not is_air(quantity) and "depth" not in options.units and _counts_layers(container, axis):
+        return _top_layer(container, field, axis, depth)
+
     dim = axis.dims[0] if axis else None
     if axis is None and kind in (*_CURRENTS, "sst"):
         axis = _scalar_depth(container)
@@ -96,6 +99,29 @@ def choose_level(
     if depth is None or (kind in ("geo", "stokes") and depths.size == 1):
         return Level(dim, ((top, 1.0),), float(depths[top]), words=f"{depths[top]:.4g} m")
     return Level(dim, _weights(container, field, depths, depth), depth, words=f"{depth:g} m")
+
+
+def _counts_layers(container: Container, axis: Header) -> bool:
+    """Whether an axis numbers a model's layers, and says nothing of their depth."""
+    said = " ".join([axis.name, axis.text("standard_name"), axis.text("long_name")]).lower()
+    units = axis.text("units").lower()
+    if re.fullmatch(r"(model[ _])?(levels?|layers?)|1", units) or "model_level_number" in said:
+        return axis.shape != (1,)
+    if units or re.search("depth|deph|height|altitude", said):
+        return False
+    steps = np.abs(np.diff(container.values(axis.name)))
+    return bool(steps.size and (axis.dtype.kind in "iu" or (steps == 1).all()) and not re.fullmatch("z.*", axis.name))
+
+
+def _top_layer(container: Container, field: Header, axis: Header, depth: float | None) -> Level:
+    if depth is not None and depth > SURFACE_M:
+        raise NoSuchDepthError(
+            f"{container.label}: depth={depth:g} was asked for, but {axis.name!r} numbers the layers of {field.name!r} "
+            'and gives no depths. Leave depth out for the top layer; or if they are metres, pass units={"depth": "m"}.'
+        )
+    numbers = container.values(axis.name)
+    top = int(numbers.argmax() if axis.text("positive").lower() == "up" else numbers.argmin())
+    return Level(axis.dims[0], ((top, 1.0),), 0.0, words=f"layer {numbers[top]:g}, taken for the top one")
 
 
 def _weights(container: Container, field: Header, depths: np.ndarray, depth: float) -> tuple[tuple[int, float], ...]:
@@ -177,6 +203,7 @@ def _terrain_level(container: Container, field: Header, axis: Header, depth: flo
     terms = dict(re.findall(r"(\w+): *(\w+)", axis.text("formula_terms")))
     standard = axis.text("standard_name")
     floor, curve, critical = terms.get("depth", "h"), terms.get("C", "Cs_r"), terms.get("depth_c", "hc")
+    curve = "Cs_rho" if curve not in container.headers and "Cs_rho" in container.headers else curve
     sigma = "sigma" in standard or axis.name == "sigma"
     needed = [floor] if sigma else [floor, curve, critical]
     if not sigma and not standard.endswith(("_g1", "_g2")):

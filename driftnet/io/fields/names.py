@@ -83,6 +83,9 @@ VAGUE_NAMES = {"u", "v", "uvel", "vvel", "temp", "zeta", "ust", "vst", "ue", "ve
 # Parts and statistics of a quantity that some files give the standard name of the whole.
 NOT_THE_WHOLE = {"sla", "ugosa", "vgosa", "utide", "vtide", "ubar", "vbar", "bottomt", "u100", "v100"}
 
+# How the comment of a file from `driftnet export` begins.
+WHOLE_DRIFT = "The whole drift, wind included"
+
 
 def kind_of(quantity: str) -> str:
     """`ssc` for `ssc_u`, `ssh` for `ssh`."""

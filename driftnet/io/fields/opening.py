@@ -8,8 +8,10 @@ import numpy as np
 import xarray as xr
 
 from driftnet.errors import InputError
+from driftnet.io.fields import grib
 from driftnet.io.fields.assembly import DIMS, assemble
 from driftnet.io.fields.containers import Arrays, Origin, open_store
+from driftnet.io.fields.land import settle_land
 from driftnet.io.fields.levels import NoSuchDepthError
 from driftnet.io.fields.names import KINDS, QUANTITIES, kind_of, partner_of
 from driftnet.io.fields.options import Options, StampOption, Units, Variables, parse_options
@@ -18,7 +20,7 @@ from driftnet.io.fields.survey import Survey
 from driftnet.io.sources import Paths, find_files
 from driftnet.progress import note, progress
 
-SUFFIXES = (".nc", ".nc4", ".nc3", ".cdf", ".netcdf")
+SUFFIXES = (".nc", ".nc4", ".nc3", ".cdf", ".netcdf", *grib.SUFFIXES)
 # Opening a Zarr store is slow, so a few are kept open. Thousands would cost too much memory.
 _MOST_OPEN_STORES = 32
 _FILES_WORTH_A_BAR = 200
@@ -35,7 +37,7 @@ def open_fields(
     """Open gridded currents, winds, sea level and temperature as their providers ship them.
 
     Args:
-        source: A NetCDF file, a Zarr store, a folder, a glob, a list of those, or a Dataset; all on one grid.
+        source: A NetCDF or GRIB file, a Zarr store, a folder, a glob, a list of those, or a Dataset; on one grid.
         variables: The file's name for a quantity, as in `{"ssc_u": "my_u"}`. None leaves a quantity out.
         depth: Metres below the surface, for currents. The default is the top level.
         units: Units for variables that have none, or a mapping such as `{"ssc": "cm/s"}` to overrule a file.
@@ -81,6 +83,9 @@ def _open(source: Paths | xr.Dataset, options: Options) -> xr.Dataset:
     if survey.pieces and survey.passed_over:
         first, others = Path(survey.passed_over[0]).name, len(survey.passed_over) - 1
         survey.remarks.add(f"no field was recognised in {first}" + (f" and {others} more" if others else ""))
+    if survey.failed_vectors:
+        survey.remarks.add(f"{survey.failed_vectors:,} vectors failed their own quality flags, and are left out")
+    settle_land(survey)
     return assemble(label, survey)
 
 
@@ -115,7 +120,13 @@ def _origins(source: Paths | xr.Dataset, options: Options) -> tuple[str, list[Or
     else:
         label = str(paths[0]) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
     few = len(paths) <= _MOST_OPEN_STORES
-    return label, [open_store(str(path)) if few and path.is_dir() else str(path) for path in paths]
+    origins: list[Origin] = []
+    for path in paths:
+        if grib.is_grib(path):
+            origins += grib.open_grib(path, options)
+        else:
+            origins.append(open_store(str(path)) if few and path.is_dir() else str(path))
+    return label, origins
 
 
 def _is_opened(ds: xr.Dataset) -> bool:

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftnet.errors import InputError
+from driftnet.io.fields.bearings import Bearing
 from driftnet.io.fields.containers import Container
 from driftnet.io.fields.coordinates import Grid
 from driftnet.io.fields.faces import Faces, average_faces
 from driftnet.io.fields.levels import Level, at_depth
+from driftnet.io.fields.masks import Flag, Mask, ZeroLand
 from driftnet.io.fields.names import KINDS, kind_of
 from driftnet.io.fields.recognition import Frame
+from driftnet.io.fields.runs import Run
 from driftnet.io.fields.units import conversion
 
 # Fill values that files use without declaring them. No field takes these values.
@@ -24,6 +27,7 @@ class Recipe:
     """How to read a quantity. Files of one product share a recipe, so a file costs little to remember.
 
     `dims` names the variable's dimensions, with those of faces replaced by those of the cells' centres.
+    `shape` is that of the cells as they are stored, on (y, x).
     `versions` lists the indices along ERA5's `expver`, the final data first.
     """
 
@@ -34,13 +38,19 @@ class Recipe:
     frame: Frame
     grid: Grid
     dims: tuple[str, ...]
+    shape: tuple[int, int]
     time_dim: str | None
     y_dim: str
     x_dim: str
     level: Level
     versions: tuple[int, ...]
     faces: Faces | None
-    mask: str | None
+    mask: Mask | None
+    wet_dry: Mask | None = None
+    zero_land: ZeroLand | None = None
+    flags: tuple[Flag, ...] = ()
+    bearing: Bearing | None = None
+    run: Run | None = None
 
     def read(self, container: Container, records: slice, rows: slice, columns: slice) -> np.ndarray:
         """Values on (time, y, x), with NaN on land."""
@@ -56,7 +66,11 @@ class Recipe:
         else:
             values = self._centres(*box, self.level.weights[0][0] if self.level.weights else 0)
         if self.mask is not None:
-            values[:, ~self._wet(container, rows, columns)] = np.nan
+            values[:, ~self.sea(container, rows, columns)] = np.nan
+        if self.wet_dry is not None:
+            values[(container.values(self.wet_dry.name, box[1:]) > 0.5) != self.wet_dry.one_is_sea] = np.nan
+        if self.zero_land is not None:
+            values[:, self.zero_land.nodes[rows, columns]] = np.nan
 
         scale, offset = conversion(self.units, KINDS[kind_of(self.quantity)].units) or (np.nan, np.nan)
         if (scale, offset) != (1.0, 0.0):
@@ -76,7 +90,7 @@ class Recipe:
         return average_faces(
             self.faces,
             lambda span: self._merged(container, records, *box(span), level),
-            (lambda span: self._wet(container, *box(span))) if self.mask else None,
+            (lambda span: self.sea(container, *box(span))) if self.mask else None,
             columns if across_x else rows,
         )
 
@@ -87,11 +101,17 @@ class Recipe:
         order = [kept.index(dim) for dim in spans if dim is not None]
         merged = None
         for version in self.versions:
-            chosen = {self.level.dim: level, "expver": version}
+            chosen = {self.level.dim: level, "expver": version} | ({self.run.dim: self.run.number} if self.run else {})
             key = tuple(spans[dim] if dim in spans else chosen.get(dim, 0) for dim in self.dims)
             values = container.values(self.name, key).transpose(order)
             if (values <= _UNDECLARED_FILLS[0]).any():
                 values[np.isin(values, _UNDECLARED_FILLS)] = np.nan
+            if self.bearing is not None:
+                direction = container.values(self.bearing.name, key).transpose(order)
+                direction[np.abs(direction) > 360] = np.nan
+                values *= self.bearing.share(direction, self.quantity)
+            for flag in self.flags:
+                values[np.isin(container.values(flag.name, key).transpose(order), flag.failed)] = np.nan
             merged = values if merged is None else np.where(np.isnan(merged), values, merged)
         assert merged is not None
         return merged if self.time_dim else merged[None]
@@ -101,10 +121,10 @@ class Recipe:
             return container.values(name, (rows, columns))
         return container.values(name, (columns, rows)).T
 
-    def _wet(self, container: Container, rows: slice, columns: slice) -> np.ndarray:
+    def sea(self, container: Container, rows: slice, columns: slice) -> np.ndarray:
         assert self.mask is not None
-        mask = self._map(container, self.mask, rows, columns)
-        return mask < 0.5 if container.header(self.mask).text("standard_name") == "land_binary_mask" else mask > 0.5
+        mask = self._map(container, self.mask.name, rows, columns)
+        return mask > 0.5 if self.mask.one_is_sea else mask < 0.5
 
     def _check_temperature(self, container: Container, celsius: np.ndarray) -> None:
         low, high = np.fmin.reduce(celsius, axis=None), np.fmax.reduce(celsius, axis=None)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from driftnet.errors import InputError
 from driftnet.io.fields import names
+from driftnet.io.fields.bearings import Bearing, find_bearing
 from driftnet.io.fields.containers import Container, Header
 from driftnet.io.fields.names import QUANTITIES, kind_of, partner_of
 from driftnet.io.fields.options import Options
@@ -21,6 +22,11 @@ _NAMED, _OWN, _STANDARD, _ALONG_GRID, _KNOWN = 0, 1, 10, 20, 30
 _TWIN_PARTS = (("eastward", "northward"), ("east", "north"), ("zonal", "meridional"), ("u", "v"), ("x", "y"))
 _NOT_A_FIELD = re.compile(r"anomal|error|uncertaint|standard deviation|\bbias\b")
 _OTHER_SUBJECT = re.compile(r"\b(ice|air|friction|vorticity|barotropic|tid(e|al)|stress|transport|2 ?m)\b")
+_SPEED_UNITS = re.compile(r"(c?m|(centi)?met(er|re)s?)( ?/ ?| per |[ .*]*)s(ec(ond)?)?(\W*-1\W?)?|knots?|kts?")
+_NO_CURRENT = re.compile(
+    r"anomal|err|uncertain|deviation|bias|wind|gust|air|ice|wave|stokes|ekman|sound|friction|vertical|upward|downward"
+    r"|rain|precip|evap|flux|settling|^(w[ot]?|[uv]gosa|[uv]100?n?) "
+)
 _PRESSURE_DIM = re.compile(r"pressure|isobaric|plev")
 _PRESSURE_UNITS = {"pa", "hpa", "hectopascal(hpa)", "millibar", "millibars", "mbar", "mb"}
 
@@ -32,6 +38,8 @@ class Match:
     header: Header
     rank: int
     frame: Frame = "unknown"
+    bearing: Bearing | None = None
+    """If the variable is a speed."""
 
 
 def _standard_table() -> dict[str, tuple[str, int, Frame]]:
@@ -84,7 +92,23 @@ def recognise(container: Container, options: Options, remarks: set[str]) -> dict
     for quantity in sorted(found, key=lambda quantity: found[quantity].rank):
         if quantity in found and found[quantity].rank != _NAMED:
             _pair(quantity, found, {name: header for name, header in maps.items() if name not in taken})
+
+    low = {name: header for name, header in maps.items() if not _is_aloft(container, header)}
+    for kind in (kind for kind in names.VECTORS if kind not in settled | set(map(kind_of, found))):
+        if pair := find_bearing(kind, low, container.label, required=not found):
+            found |= {f"{kind}_{part}": Match(pair[0], _KNOWN, "earth", pair[1]) for part in "uv"}
     return found
+
+
+def unrecognised_velocities(container: Container, found: dict[str, Match]) -> list[str]:
+    """The variables that may be a current, but were not taken for anything."""
+    taken, left = {match.header.name for match in found.values()}, []
+    for name, header in container.headers.items():
+        said = " ".join([name, *map(header.text, ("long_name", "standard_name", "description"))]).lower()
+        is_velocity = len(header.dims) >= 2 and _SPEED_UNITS.fullmatch(header.text("units").lower())
+        if is_velocity and name not in taken and not _identify(header) and not _NO_CURRENT.search(said):
+            left.append(name)
+    return left
 
 
 def _pair(quantity: str, found: dict[str, Match], free: dict[str, Header]) -> None:
@@ -136,6 +160,9 @@ def _identify(header: Header) -> tuple[str, Match] | None:
         return None
     quantity, rank = known
     if name in names.VAGUE_NAMES:
+        # WRF's U and V are winds aloft.
+        if "stagger" in header.attrs:
+            return None
         if name in ("u", "v") and re.search(r"\bwinds?\b", description) and "current" not in description:
             quantity = f"wind_{name}"
         elif standard or _OTHER_SUBJECT.search(description):
@@ -143,14 +170,22 @@ def _identify(header: Header) -> tuple[str, Match] | None:
     return quantity, Match(header, rank, _stated_frame(header))
 
 
+def is_known(header: Header) -> bool:
+    return _identify(header) is not None
+
+
 def _standard_name(header: Header) -> str:
-    standard = header.text("standard_name").lower()
+    # CROCO adds where on its cells a variable lies.
+    standard = re.sub(r"_at_(u|v|w|rho)_location$", "", header.text("standard_name").lower())
     return "" if standard in ("unknown", "none", header.name.lower()) else standard
 
 
 def _stated_frame(header: Header) -> Frame:
     if header.text("grib_uvrelativetogrid") in ("0", "1"):
         return "grid" if header.text("grib_uvrelativetogrid") == "1" else "earth"
+    # WRF's winds run along its grid, and it alone has this attribute.
+    if "stagger" in header.attrs and header.name in ("U10", "V10"):
+        return "grid"
     for spelt in (_standard_name(header), header.name.lower()):
         if spelt in _BY_STANDARD_NAME:
             return _BY_STANDARD_NAME[spelt][2]

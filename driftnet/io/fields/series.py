@@ -1,7 +1,7 @@
 """One quantity through all its files."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Series:
         self._owners = np.repeat(np.arange(len(pieces)), [piece.times.size for piece in pieces])[order]
         self._records = np.concatenate([piece.records for piece in pieces])[order]
 
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        """Of each piece: its place in the order of issue."""
+        return np.unique([piece.rank for piece in self.pieces], return_inverse=True)[1]
+
+    def superseded(self) -> int:
+        """How many times a newer run also holds."""
+        same_time = np.diff(self._slots) == 0
+        return len(np.unique(self._slots[1:][same_time & (np.diff(self._ranks[self._owners]) != 0)]))
+
     def read(self, slots: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Values on (time, lat, lon) at distinct, ascending `slots` of the time axis."""
         values = np.full((slots.size, rows.size, columns.size), np.nan, self.dtype)
@@ -38,11 +48,17 @@ class Series:
             return values
         first, last = np.searchsorted(self._slots, [slots[0], slots[-1] + 1])
         entries = first + np.flatnonzero(np.isin(self._slots[first:last], slots))
-        entries = entries[np.lexsort((self._records[entries], self._owners[entries]))]
+        entries = entries[
+            np.lexsort((self._records[entries], self._owners[entries], -self._ranks[self._owners[entries]]))
+        ]
         filled_by = np.full(slots.size, -1)
         for group in np.split(entries, np.flatnonzero(np.diff(self._owners[entries])) + 1) if entries.size else ():
             owner = self._owners[group[0]]
-            for run, block in self._read_piece(self.pieces[owner], group, rows, columns):
+            # The newest runs come first, and an older one is read only for what they have left empty.
+            places = np.searchsorted(slots, self._slots[group])
+            settled = (filled_by[places] >= 0) & (self._ranks[filled_by[places]] > self._ranks[owner])
+            settled[settled] = ~np.isnan(values[places[settled]]).all(axis=(1, 2))
+            for run, block in self._read_piece(self.pieces[owner], group[~settled], rows, columns):
                 places = np.searchsorted(slots, self._slots[run])
                 if (filled_by[places] < 0).all() and np.unique(places).size == places.size:
                     values[places], filled_by[places] = block, owner
@@ -85,6 +101,6 @@ class Series:
         when = np.datetime_as_string(self.times[slot], "m")
         holders = f"{a.label} holds two" if a is b else f"{a.label} and {b.label} hold"
         raise InputError(
-            f"{holders} different values of {a.recipe.name!r} for {when}. "
-            "Leave out the one that you do not want, such as an older forecast or a second download."
+            f"{holders} different values of {a.recipe.name!r} for {when}, and neither is of a newer run. "
+            "Leave out the one that you do not want, such as a second download."
         )

@@ -8,15 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from driftnet.errors import InputError
-from driftnet.io.fields.clock import Clock, read_clock
-from driftnet.io.fields.containers import Container, Header, Origin, opened
+from driftnet.io.fields.clock import Clock, clock_of_run, read_clock, time_of_issue
+from driftnet.io.fields.containers import Container, Header, Key, Origin, opened
 from driftnet.io.fields.coordinates import Grids, Horizontal
-from driftnet.io.fields.faces import on_centres
+from driftnet.io.fields.faces import Faces, on_centres
 from driftnet.io.fields.levels import choose_level
+from driftnet.io.fields.masks import find_flags, find_mask, find_wet_dry_mask
 from driftnet.io.fields.names import is_air, partner_of
 from driftnet.io.fields.options import Options
 from driftnet.io.fields.recipe import Recipe
-from driftnet.io.fields.recognition import Frame, Match, recognise
+from driftnet.io.fields.recognition import Frame, Match, recognise, unrecognised_velocities
+from driftnet.io.fields.runs import Run, runs_of
 from driftnet.io.fields.stamping import Clue, read_clue
 from driftnet.io.fields.units import units_of
 
@@ -37,6 +39,12 @@ class Piece:
     records: np.ndarray
     times: np.ndarray
     bounds: np.ndarray | None
+    issued: np.datetime64 | None
+
+    @property
+    def rank(self) -> np.datetime64:
+        """Where runs overlap, the one with the latest of this wins."""
+        return self.times.min() if self.issued is None else self.issued
 
     @property
     def label(self) -> str:
@@ -61,6 +69,9 @@ class Survey:
         self.first_attrs: dict[str, Any] = {}
         self.first_headers: dict[str, Header] = {}
         self.names_seen: dict[str, None] = {}
+        self.unrecognised: dict[str, None] = {}
+        """Variables that may be a current."""
+        self.failed_vectors = 0
         self.in_domain: np.ndarray | None = None
         self._grids = Grids()
         self._shared: dict[Any, Any] = {}
@@ -70,16 +81,19 @@ class Survey:
         with opened(origin, verify=True) as container:
             matches = recognise(container, self.options, self.remarks)
             self.names_seen |= dict.fromkeys(name for name, h in container.headers.items() if h.dims != (name,))
+            self.unrecognised |= dict.fromkeys(unrecognised_velocities(container, matches))
             if not matches:
                 self.passed_over.append(container.label)
                 return
             axes: dict[tuple[Any, ...], tuple[Horizontal, Clock]] = {}
-            for quantity in matches:
-                recipe, clock = self._plan(container, quantity, matches, axes)
+            for quantity, run in ((q, run) for q in matches for run in runs_of(container, matches[q].header)):
+                recipe, clock = self._plan(container, quantity, matches, axes, run)
                 clue = self._share(read_clue(container, matches[quantity].header, clock))
                 times = np.empty(0, "datetime64[ns]") if clock.stamps is None else clock.stamps
                 bounds = clock.bounds if clue.rule == "bounds" else None
-                self._keep(Piece(origin, version, recipe, clue, clock.records, times, bounds), container)
+                if clock.records.size:
+                    issued = time_of_issue(container, run)
+                    self._keep(Piece(origin, version, recipe, clue, clock.records, times, bounds, issued), container)
 
     def _plan(
         self,
@@ -87,17 +101,23 @@ class Survey:
         quantity: str,
         matches: dict[str, Match],
         axes: dict[tuple[Any, ...], tuple[Horizontal, Clock]],
+        run: Run | None,
     ) -> tuple[Recipe, Clock]:
         match = matches[quantity]
         field, faces = on_centres(container, match.header)
-        key = (field.dims, field.text("coordinates"))
+        key = (field.dims, field.text("coordinates"), run)
         if key not in axes:
             place = self._grids.of(container, field)
             free = [dim for dim in field.dims if dim not in (place.y_dim, place.x_dim)]
-            axes[key] = place, read_clock(container, field, free, self.options)
+            axes[key] = (
+                place,
+                clock_of_run(container, run, self.options) if run else read_clock(container, field, free, self.options),
+            )
         place, clock = axes[key]
 
-        free = [dim for dim in field.dims if dim not in (place.y_dim, place.x_dim, clock.dim, "expver")]
+        free = [
+            dim for dim in field.dims if dim not in (place.y_dim, place.x_dim, clock.dim, run and run.dim, "expver")
+        ]
         level = choose_level(container, quantity, field, free, self.options)
         _check_single(container, field, [dim for dim in free if dim != level.dim])
         other = matches.get(partner_of(quantity) or "")
@@ -110,14 +130,21 @@ class Survey:
             frame=_frame(match, place, on_faces=faces is not None),
             grid=place.grid,
             dims=field.dims,
+            shape=(_cells(field, place.y_dim, faces, -2), _cells(field, place.x_dim, faces, -1)),
             time_dim=clock.dim,
             y_dim=place.y_dim,
             x_dim=place.x_dim,
             level=level,
             versions=_versions(container, field, clock.dim),
             faces=faces,
-            mask=None if is_air(quantity) and faces is None else _land_mask(container, place),
+            mask=None if is_air(quantity) and faces is None else find_mask(container, (place.y_dim, place.x_dim)),
+            wet_dry=None if is_air(quantity) else find_wet_dry_mask(container, (clock.dim, place.y_dim, place.x_dim)),
+            flags=() if other is None else find_flags(container, match.header),
+            bearing=match.bearing,
+            run=run,
         )
+        if recipe.flags and quantity.endswith("_u") and not (run and run.number):
+            self.failed_vectors += _count_failed(container, recipe)
         return self._share(recipe), clock
 
     def _keep(self, piece: Piece, container: Container) -> None:
@@ -169,6 +196,10 @@ def _check_single(container: Container, field: Header, dims: Sequence[str]) -> N
             )
 
 
+def _cells(field: Header, dim: str, faces: Faces | None, axis: int) -> int:
+    return faces.cells if faces is not None and faces.axis == axis else field.size(dim)
+
+
 def _frame(match: Match, place: Horizontal, on_faces: bool) -> Frame:
     if on_faces or (match.frame == "unknown" and place.x_dim == "xi_rho"):
         return "grid"
@@ -183,13 +214,15 @@ def _versions(container: Container, field: Header, time_dim: str | None) -> tupl
     return tuple(int(index) for index in np.argsort(container.stored("expver").astype(int)))
 
 
-def _land_mask(container: Container, place: Horizontal) -> str | None:
-    """Models that write zeros on land say where land is in a variable of its own."""
-    for header in container.headers.values():
-        is_mask = header.name == "mask_rho" or header.text("standard_name") in ("sea_binary_mask", "land_binary_mask")
-        if is_mask and sorted(header.dims) == sorted((place.y_dim, place.x_dim)):
-            return header.name
-    return None
+def _count_failed(container: Container, recipe: Recipe) -> int:
+    """A record at a time."""
+    axis = recipe.dims.index(recipe.time_dim) if recipe.time_dim else 0
+    count = 0
+    for record in range(container.header(recipe.name).shape[axis]):
+        key: Key = (slice(None),) * axis + (record,)
+        failed = np.any([np.isin(container.values(flag.name, key), flag.failed) for flag in recipe.flags], axis=0)
+        count += int((failed & np.isfinite(container.values(recipe.name, key))).sum())
+    return count
 
 
 def _read_in_domain(container: Container, recipe: Recipe) -> np.ndarray | None:

@@ -29,6 +29,7 @@ class Layout:
 
 def find_layout(dataset: xr.Dataset, source: str, options: Options) -> Layout:
     """Where the fixes are, from metadata alone. Raises NoTracksError for gridded fields."""
+    dataset = _with_time_of_each_fix(dataset, source)
     metadata = _metadata(dataset)
     found = {
         role: columns.chosen(role, metadata, options, source) or columns.candidates(role, metadata)
@@ -72,6 +73,18 @@ def find_layout(dataset: xr.Dataset, source: str, options: Options) -> Layout:
         )
     roles = {role: columns.only(role, names, source) for role, names in found.items() if names}
     return Layout(dataset, roles, lon.dims)
+
+
+def _with_time_of_each_fix(dataset: xr.Dataset, source: str) -> xr.Dataset:
+    """GNOME lists the particles of each time in turn, and counts them."""
+    count = dataset.variables.get("particle_count")
+    if count is None or count.dims != ("time",) or "data" not in dataset.dims:
+        return dataset
+    records = np.arange(count.size).repeat(count.values)
+    if len(records) != dataset.sizes["data"]:
+        raise InputError(f"{source}: 'particle_count' does not add up to the fixes. If the run was cut off, repeat it.")
+    time = dataset.variables["time"]
+    return dataset.drop_dims("time").assign(time=("data", time.values[records], time.attrs))
 
 
 def read_dataset(dataset: xr.Dataset, source: str, options: Options) -> Table:

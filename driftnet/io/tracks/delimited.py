@@ -49,7 +49,10 @@ def read_head(path: Path, options: Options) -> list[str]:
 def find_header(head: list[str], options: Options) -> Header | None:
     """The first line that names a longitude, a latitude and a time or, failing that, the first two."""
     fallback = None
-    for number, line in enumerate(head, start=1):
+    # Data centres put a description between these marks, and it may name the columns too.
+    described = head[0].startswith("/*") if head else False
+    closes = next((number for number, line in enumerate(head, start=1) if line.rstrip().endswith("*/")), 0)
+    for number, line in islice(enumerate(head, start=1), closes if described else 0, None):
         for separator in (separator for separator in SEPARATORS if separator in line and "\0" not in line):
             names = _split(line.lstrip("#%"), separator)
             lon, lat = (_place(role, names, options) for role in ("lon", "lat"))

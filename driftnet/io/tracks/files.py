@@ -19,7 +19,7 @@ from driftnet.io.tracks.delimited import find_header, read_delimited, read_head
 from driftnet.io.tracks.records import read_json
 from driftnet.io.tracks.table import NoTracksError, Options, Table
 
-SUFFIXES = (".nc", ".nc4", ".cdf", ".csv", ".csvp", ".tsv", ".txt", ".dat", ".json", ".parquet", ".gz", ".bz2")
+SUFFIXES = (".nc", ".nc4", ".cdf", ".csv", ".csvp", ".tsv", ".txt", ".dat", ".tab", ".json", ".parquet", ".gz", ".bz2")
 # SciPy reads classic NetCDF because it notices a truncated file, for which the C library returns zeros.
 _SIGNATURES = {
     b"CDF\x01": "scipy",

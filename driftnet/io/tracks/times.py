@@ -15,6 +15,7 @@ from driftnet.io.tracks.table import Mask, Options, Table, Times
 
 _DATE_PARTS = (("year", "yr", "yyyy", "yy"), ("month", "mon", "mo"), ("day", "dd", "dy"))
 _HOURS = ("hour", "hours", "hr", "hh", "hourutc")
+_DAYS_OF_YEAR = ("posdoy", "doy", "dayofyear", "yearday", "yday", "julianday", "jday")
 _CLOCK_PARTS = (
     (_HOURS, 3600.0),
     (("minute", "minutes", "min", "mn", "mi"), 60.0),
@@ -113,6 +114,9 @@ def _prefer_utc(table: Table, names: list[str]) -> list[str]:
 def _from_date_parts(table: Table) -> tuple[Times, list[str]]:
     frame = table.frame
     names = [name for spellings in _DATE_PARTS if (name := columns.named(frame.columns, *spellings))]
+    year_name, day_name = columns.named(frame.columns, *_DATE_PARTS[0]), columns.named(frame.columns, *_DAYS_OF_YEAR)
+    if len(names) < len(_DATE_PARTS) and year_name and day_name:
+        return _from_days_of_year(table, year_name, day_name), [year_name, day_name]
     if len(names) < len(_DATE_PARTS):
         raise InputError(
             f"{table.source}: none of {columns.listing(frame.columns)} is known to hold a date. "
@@ -127,6 +131,19 @@ def _from_date_parts(table: Table) -> tuple[Times, list[str]]:
         clock = "1970-01-01 " + as_text(frame[names[-1]])
         time = time + (read_dates(clock, table, Options())[0] - np.datetime64("1970-01-01"))
     return time, names
+
+
+def _from_days_of_year(table: Table, year_name: str, day_name: str) -> Times:
+    """1 January is day 1. Where the hour has a column of its own, that counts instead of the day's fraction."""
+    year, day = (as_numbers(table.frame[name], decimal_comma=True) for name in (year_name, day_name))
+    if (day < 1).any() and not (day < 0).any():
+        raise table.fault(table.frame[day_name], day < 1, "is before day 1, which is 1 January. Add 1 to the days.")
+    whole = columns.named(table.frame.columns, *_CLOCK_PARTS[0][0]) is not None
+    seconds = np.round(86400 * ((np.floor(day) if whole else day) - 1))
+    new_year = from_parts(year, np.ones_like(year), np.ones_like(year), np.zeros_like(year))
+    time = new_year + pd.to_timedelta(np.where((day >= 1) & (day < 367), seconds, np.nan), unit="s").to_numpy()
+    table.tolerate(table.frame[day_name], np.isnat(time), f"makes no date with {year_name!r}.")
+    return time
 
 
 def _from_numbers(table: Table, name: str, options: Options) -> tuple[Times, Mask]:

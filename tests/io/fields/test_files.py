@@ -58,7 +58,7 @@ def test_equal_repeats_merge_even_if_packed_differently(tmp_path):
 
 def test_different_repeats_name_both_files(tmp_path):
     save(currents(u=1.0), tmp_path / "a.nc")
-    save(currents(u=1.1, time=days(2, "2020-01-02")), tmp_path / "a_(1).nc")
+    save(currents(u=by_time(1, 1.1)), tmp_path / "a_(1).nc")
     with pytest.raises(InputError, match=r"a\.nc and .*a_\(1\)\.nc hold different .*'uo' for 2020-01-02"):
         open_fields(tmp_path)
 
@@ -194,9 +194,11 @@ def test_a_slice_reads_only_itself(tmp_path, monkeypatch):
     monkeypatch.setattr(NetCDF, "stored", recording)
     fields = open_fields(tmp_path)
     describe_fields(open_fields(fields))
-    assert reads == []
+    # One frame shows whether zeros stand for land.
+    assert reads == [("1.nc", (1, 3, 5))]
+    reads.clear()
     fields.isel(time=slice(1, 3), lat=slice(0, 2), lon=slice(1, 4)).load()
-    assert reads == [("2.nc", (1, 2, 3)), ("3.nc", (1, 2, 3))]
+    assert sorted(reads) == [("2.nc", (1, 2, 3)), ("3.nc", (1, 2, 3))]
 
 
 def test_little_is_kept_for_each_file(tmp_path):
