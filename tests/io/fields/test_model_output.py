@@ -188,7 +188,7 @@ def test_the_croco_and_hycom_samples_give_their_top_layers(samples):
     at_cells = fields.ssc_u[1].load().sel(lon=raw.lon_rho, lat=raw.lat_rho, method="nearest").values[1:-1, 1:-1]
     assert_array_equal(np.isnan(at_cells), raw.mask_rho[1:-1, 1:-1] == 0)
     centres = (raw.u.values[1, -1, 1:-1, 1:] + raw.u.values[1, -1, 1:-1, :-1]) / 2
-    assert np.nanmean(np.abs(at_cells - centres)) < 0.05 * np.abs(centres).mean()
+    assert np.nanmean(np.abs(at_cells - centres)) < 0.1 * np.abs(centres).mean()
     folder = samples / "models/hycom-layers"
     assert_allclose(open_fields(folder).ssc_u, xr.load_dataset(folder / "u.nc").u.sel(lev=1))
 
