@@ -141,6 +141,8 @@ class DataStore:
     def __init__(self, url):
         self.url, self.orders, self.file = url, [], b""
         self.cell, self.pack, self.half, self.licensed = 1.0, netcdf, False, True
+        # The HTTP status of each coming poll, and the jobs that the store has dropped.
+        self.polls, self.dropped = [], set()
 
     def __call__(self, call):
         if call.path.endswith("/messages"):
@@ -149,16 +151,21 @@ class DataStore:
             return Reply(self.file, half=self.half)
         if (token := call.headers.get("PRIVATE-TOKEN")) != SECRET:
             return self._json({"title": "Authentication failed", "detail": f"no such token: {token}"}, 401)
-        job = f"{self.url}/api/retrieve/v1/jobs/1"
+        jobs = f"{self.url}/api/retrieve/v1/jobs"
         if call.path.endswith("/processes/reanalysis-era5-single-levels/execution"):
             if not self.licensed:
                 return self._json({"title": "required licences not accepted"}, 403)
             self.orders.append(json.loads(call.body)["inputs"])
             self.file = self.pack(era5_grid(self.orders[-1], self.cell))
-            return self._json({"jobID": "1", "links": [{"rel": "monitor", "href": job}]})
-        if call.path.endswith("/jobs/1/results"):
+            return self._json({"links": [{"rel": "monitor", "href": f"{jobs}/{len(self.orders)}"}]})
+        if not (found := re.search(r"/jobs/(\d+)", call.path)):
+            return self._json({})
+        if found[1] in self.dropped:
+            return self._json({"title": "job not found"}, 404)
+        if call.path.endswith("/results"):
             return self._json({"asset": {"value": {"href": f"{self.url}/file", "file:size": len(self.file)}}})
-        return self._json({"status": "successful"})
+        state, status = ("accepted", self.polls.pop(0)) if self.polls else ("successful", 200)
+        return self._json({"status": state, "links": [{"rel": "self", "href": f"{jobs}/{found[1]}"}]}, status)
 
     def _json(self, content, status=200):
         return Reply(json.dumps(content).encode(), status, {"Content-Type": "application/json"})

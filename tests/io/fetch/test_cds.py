@@ -72,9 +72,24 @@ def test_half_a_transfer_fails_after_few_tries_and_is_fetched_again(store, get, 
     store.half = True
     with pytest.raises(InputError, match=r"era5, 2010-01-09 to 2010-01-11: the transfer .* failed"):
         get(ERA5, DAY)
-    assert visible(root) == [] and len(store.orders) == 3
+    assert visible(root) == [] and len(store.orders) == 1
     store.half = False
-    assert len(get(ERA5, DAY)) == 1
+    assert len(get(ERA5, DAY)) == len(store.orders) == 1
+
+
+def test_a_queued_job_is_waited_for_through_an_outage(store, get, root):
+    store.polls = [200] + [503] * 40
+    assert len(get(ERA5, DAY)) == len(store.orders) == 1
+    assert not store.polls and not list(root.rglob("*.job"))
+
+
+@pytest.mark.parametrize(("dropped", "orders"), [(set(), 1), ({"1"}, 2)])
+def test_the_next_run_takes_up_a_job_unless_the_store_has_dropped_it(store, get, dropped, orders):
+    store.polls = [503] * 200
+    with pytest.raises(InputError, match="503"):
+        get(ERA5, DAY)
+    store.polls, store.dropped = [], dropped
+    assert len(get(ERA5, DAY)) == 1 and len(store.orders) == orders
 
 
 def test_terms_that_were_not_accepted_stop_at_once(store, server, get):

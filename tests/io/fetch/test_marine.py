@@ -186,3 +186,16 @@ def test_drifters_are_split_at_180_and_at_the_month_without_repeats(toolbox, get
     table = pd.concat(map(pd.read_parquet, files))
     assert len(files) == 2 and len(table) == 2 * len(track)
     assert set(table["platform_id"]) == {"0044"} and set(table["depth"]) == {15}
+
+
+@pytest.mark.parametrize("end", ["2010-02-05T00:00:00Z", pd.Timestamp("2010-02-05").timestamp() * 1000])
+@pytest.mark.parametrize("last_fix", ["2010-01-28", "2010-02-05"])
+def test_a_month_in_which_the_drifters_dataset_ends_is_not_kept_as_whole(toolbox, get, end, last_fix):
+    drifters, request = product("copernicus_drifters"), Request((0, 10, 20, 40), "2010-01-01", "2010-02-28")
+    name, track = drifters.datasets[0].id, drifter("7", 5.0, 30.0, "2010-01-25", "2010-03-05", "1h", depth=15.0)
+    toolbox.datasets[name], toolbox.end = long_table(track[track["time"] <= last_fix]), end
+    with pytest.raises(InputError, match=r"ends at 2010-02-05 00:00\. End the period on 2010-02-04"):
+        get(drifters, request)
+    assert get(drifters, replace(request, end="2010-02-04"))
+    toolbox.datasets[name], toolbox.end = long_table(track), "2010-03-05T00:00:00Z"
+    assert len(pd.read_parquet(get(drifters, request)[-1])) == 28 * 24 * 2

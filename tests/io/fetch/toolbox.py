@@ -1,6 +1,6 @@
 """A stand-in for the Copernicus Marine toolbox, whose hosts are fixed.
 
-Calls are held to the installed `login` and `subset` signatures, and grids are cut by the toolbox's own code.
+Calls are held to the installed signatures, and grids are cut by the toolbox's own code.
 """
 
 from pathlib import Path
@@ -48,6 +48,22 @@ def long_table(tracks):
     return table.assign(platform_type="DC", value_qc=1).reindex(columns=COLUMNS_ORDER_DEPTH)
 
 
+def catalogue(end):
+    """The toolbox's own classes, from the catalogue down to one dataset's time axis."""
+    item = copernicusmarine.CopernicusMarineCoordinate.model_construct(coordinate_id="time", maximum_value=end)
+    for kind, holds, more in [
+        ("Variable", "coordinates", {"short_name": "EWCT"}),
+        ("Service", "variables", {"service_name": "arco-time-series"}),
+        ("Part", "services", {"name": "default"}),
+        ("Version", "parts", {}),
+        ("Dataset", "versions", {}),
+        ("Product", "datasets", {}),
+        ("Catalogue", "products", {}),
+    ]:
+        item = getattr(copernicusmarine, f"CopernicusMarine{kind}").model_construct(**{holds: [item]}, **more)
+    return item
+
+
 class Toolbox:
     """`datasets` holds a grid or a long table for each ID; `spoil` may change a reply before it is saved."""
 
@@ -56,6 +72,9 @@ class Toolbox:
         self.spoil = lambda reply: reply
         self.login = create_autospec(copernicusmarine.login, side_effect=self._login)
         self.subset = create_autospec(copernicusmarine.subset, side_effect=self._subset)
+        self.end = "2026-01-15T07:00:00Z"
+        describe = create_autospec(copernicusmarine.describe, side_effect=lambda **asked: catalogue(self.end))
+        monkeypatch.setattr(copernicusmarine, "describe", describe)
         monkeypatch.setattr(copernicusmarine, "login", self.login)
         monkeypatch.setattr(copernicusmarine, "subset", self.subset)
         monkeypatch.setenv("COPERNICUSMARINE_SERVICE_USERNAME", "ada-lovelace")

@@ -20,6 +20,8 @@ from driftnet.io.fetch.pieces import Piece
 
 # The client's own 500 tries, 120 s apart, make a dead network look like a long queue.
 TRIES = 3
+# A job may have queued for hours, so the wait for it outlasts a longer outage.
+TRIES_WHILE_QUEUED = 30
 LONGEST_PAUSE_S = 20.0
 HOW_TO_LOG_IN = (
     "Put `url: https://cds.climate.copernicus.eu/api` and `key: <your personal access token>` on two lines "
@@ -44,8 +46,7 @@ def download(piece: Piece, scratch: Path) -> xr.Dataset:
 
 
 def _retrieve(piece: Piece, target: Path) -> xr.Dataset:
-    with _store(piece) as store:
-        store.retrieve(piece.dataset.id, _order(piece), str(target))
+    _collect(piece, target)
     with ExitStack() as files:
         grids = [with_standard_axes(files.enter_context(open_whole(path))) for path in _unpacked(target)]
         parts = [_one_version(grid).reset_coords(drop=True) for grid in grids]
@@ -55,6 +56,31 @@ def _retrieve(piece: Piece, target: Path) -> xr.Dataset:
             raise Refused("the variables came on different grids or clocks. Make a product of each.") from None
         merged.set_close(files.pop_all().close)
     return merged
+
+
+def _collect(piece: Piece, target: Path) -> None:
+    """Order the piece and download it. The job's ID stays on disk till then, so that no retry queues anew."""
+    ticket = piece.path.with_name(f".{piece.path.stem}.job")
+    job = kept = ticket.read_text() if ticket.exists() else ""
+    if not kept:
+        with _store(piece) as store:
+            job = store.client.submit(piece.dataset.id, _order(piece)).request_id
+        ticket.write_text(job)
+    try:
+        with _store(piece, TRIES_WHILE_QUEUED) as store:
+            store.client.get_remote(job).get_results()
+        with _store(piece) as store:
+            store.client.download_results(job, str(target))
+    except Interrupted:
+        raise
+    except Fault:
+        ticket.unlink()
+        if not kept:
+            raise
+        # The store has dropped the job or its result since.
+        _collect(piece, target)
+    else:
+        ticket.unlink()
 
 
 def _order(piece: Piece) -> dict[str, Any]:
@@ -100,7 +126,7 @@ def _one_version(grid: xr.Dataset) -> xr.Dataset:
 
 
 @contextmanager
-def _store(piece: Piece) -> Iterator[Any]:
+def _store(piece: Piece, tries: int = TRIES) -> Iterator[Any]:
     """A client whose errors are sorted into ours."""
     cdsapi, requests = client("cdsapi"), client("requests")
     if not any(keys := secrets(piece)):
@@ -112,7 +138,7 @@ def _store(piece: Piece) -> Iterator[Any]:
             # On start the client asks for service news, and warns, unredacted, if it gets none.
             with warnings.catch_warnings(action="ignore"):
                 store = cdsapi.Client(
-                    quiet=True, progress=False, retry_max=TRIES, sleep_max=LONGEST_PAUSE_S, session=session
+                    quiet=True, progress=False, retry_max=tries, sleep_max=LONGEST_PAUSE_S, session=session
                 )
             yield store
     except Exception as error:
@@ -120,6 +146,6 @@ def _store(piece: Piece) -> Iterator[Any]:
         words = " ".join(str(error).split())
         if status in (401, 403):
             raise Refused(f"the Climate Data Store refused ({words}). {HOW_TO_LOG_IN}") from None
-        if status in (400, 404, 422) or type(error).__name__ == "ProcessingFailedError":
+        if status in (400, 404, 410, 422) or type(error).__name__ == "ProcessingFailedError":
             raise Fault(f"the Climate Data Store could not fill the request ({words}).") from None
         raise Interrupted(f"the transfer from the Climate Data Store failed ({words}).") from None

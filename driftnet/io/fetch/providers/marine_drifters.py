@@ -8,8 +8,8 @@ import pandas as pd
 from driftnet.io.fetch.faults import Fault, retrying
 from driftnet.io.fetch.fixes import parse_times, read_whole_csv, require_columns
 from driftnet.io.fetch.pieces import Piece
-from driftnet.io.fetch.providers.marine_toolbox import log_in, secrets, subset
-from driftnet.io.fetch.request import Box
+from driftnet.io.fetch.providers.marine_toolbox import last_time, log_in, secrets, subset
+from driftnet.io.fetch.request import DAY, Box
 
 __all__ = ["download", "log_in", "secrets"]
 
@@ -17,6 +17,18 @@ COLUMNS = ("variable", "platform_id", "time", "longitude", "latitude", "depth", 
 
 
 def download(piece: Piece, scratch: Path) -> pd.DataFrame:
+    fixes = _fixes(piece, scratch)
+    last_step = pd.Timestamp(piece.days.stop) - piece.product.interval
+    # Fixes that stop early may mean that the drifters left, or that the dataset ends there for now.
+    if not (len(fixes) and fixes["time"].max() >= last_step):
+        end = retrying(partial(last_time, piece))
+        if end < last_step:
+            whole_day = (end + piece.product.interval).date() - DAY
+            raise Fault(f"the dataset ends at {end:%Y-%m-%d %H:%M}. End the period on {whole_day} or before.")
+    return fixes
+
+
+def _fixes(piece: Piece, scratch: Path) -> pd.DataFrame:
     parts = [
         retrying(partial(_table, piece, box, scratch / f"reply{number}.csv"))
         for number, box in enumerate(piece.box.split_at_180())
@@ -40,7 +52,5 @@ def _table(piece: Piece, box: Box, target: Path) -> pd.DataFrame:
         end_datetime=pd.Timestamp(piece.days.stop).isoformat(),
         file_format="csv",
     )
-    # With no fix to give, the toolbox reports success and writes nothing or, before 2.4, a blank file.
-    if not path.exists() or (path.stat().st_size <= 2 and not path.read_bytes().strip()):
-        return pd.DataFrame()
-    return read_whole_csv(path, dtype={"platform_id": str})
+    # With no fix to give, the toolbox reports success and writes nothing.
+    return read_whole_csv(path, dtype={"platform_id": str}) if path.exists() else pd.DataFrame()

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from driftnet.io.fetch.faults import Fault, Interrupted, Refused, client
 from driftnet.io.fetch.pieces import Piece
 from driftnet.io.fetch.request import Box
@@ -57,6 +59,16 @@ def subset(piece: Piece, box: Box, target: Path, **options: Any) -> Path:
     if response.status != toolbox.StatusCode.SUCCESS:
         raise Fault(f"the toolbox did not succeed: {getattr(response.message, 'value', response.message)}")
     return Path(response.file_path)
+
+
+def last_time(piece: Piece) -> pd.Timestamp:
+    """Where the catalogue says that the dataset ends, in the version and part that `subset` takes."""
+    with _toolbox() as toolbox:
+        catalogue = toolbox.describe(dataset_id=piece.dataset.id, disable_progress_bar=True, raise_on_error=True)
+        part = catalogue.products[0].datasets[0].get_version(None).get_part(None)
+        time = part.get_coordinates()["time"][0]
+        end = max(time.values) if time.maximum_value is None else time.maximum_value
+    return pd.to_datetime(end, unit=None if isinstance(end, str) else "ms", utc=True).tz_localize(None)
 
 
 @contextmanager
