@@ -17,6 +17,10 @@ from driftnet.io.fingerprints import fingerprint, identify_files
 from driftnet.io.kinds import SUFFIXES
 from driftnet.io.sources import Paths, find_files
 
+# Raise it when a reader comes to give other values for the same file, so that its stores are prepared anew.
+# Unlike RECIPE_REVISION, it leaves the twins' stores as they are.
+READERS_REVISION = 2
+
 _OPENED: dict[str, xr.Dataset] = {}
 
 
@@ -42,7 +46,7 @@ class Files:
 
     @cached_property
     def identity(self) -> list[Any]:
-        files = self.made_by or identify_files(find_files(self.source, SUFFIXES))
+        files = self.made_by or [identify_files(find_files(self.source, SUFFIXES)), READERS_REVISION]
         return [files, dict(self.options), self.depth]
 
     @property

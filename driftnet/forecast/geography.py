@@ -136,6 +136,7 @@ def _is_real(mask: Source, shoreline: "Shoreline", around: Box, time: np.datetim
     """An idealised sea, or a lake that the shoreline lacks, has water well inland.
 
     A real model may have some there too, in rivers and lagoons, but it has more land there and more water at sea.
+    For a start on such water, the shoreline is the one that is wrong.
     """
     size = min(JUDGED_NODES, mask.lattice.lon.size), JUDGED_NODES
     lattice = mask.lattice.near(around.centre).piece(around, size=size)
@@ -144,4 +145,7 @@ def _is_real(mask: Source, shoreline: "Shoreline", around: Box, time: np.datetim
     if not inland.any():
         return True
     water = ~mask.land(lattice, time, time)
+    (row,), (column,) = lattice.nearest(np.array([around.west]), np.array([around.south]))
+    if (water & inland)[row, column]:
+        return False
     return bool((water & inland).sum() <= min(inland.sum(), water.sum()) / 2)

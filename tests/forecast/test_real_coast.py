@@ -121,6 +121,15 @@ def test_an_idealised_sea_and_a_harbour_model_keep_their_own_mask():
         simulate(OCEAN, 0, 0, START, "1h", coast=shapely.LineString([(0, 1), (1, 1)]))
 
 
+def test_a_start_on_a_lake_that_only_a_real_model_has_drifts():
+    ocean = fields(np.arange(0, 16, 0.25), np.arange(30, 42, 0.25), ssc_u=0.1)
+    lon, lat = np.meshgrid(ocean.lon, ocean.lat)
+    land = world_shoreline().holds(np.stack([lon.ravel(), lat.ravel()], axis=1)).reshape(lon.shape)
+    ocean = ocean.where(xr.DataArray(~land | (np.hypot(lon - 5, lat - 32) < 1), dims=("lat", "lon")))
+    at_sea, on_the_lake = (simulate(ocean, 5, start, START, "6h") for start in (39, 32))
+    assert "shoreline of" in at_sea.coast and "the fields' mask" in on_the_lake.coast and on_the_lake.status.item() == 0
+
+
 def test_off_elba_things_beach_on_the_real_shore(samples):
     ocean = [open_fields(samples / "elba-2014" / name) for name in ("currents", "wind")]
 
