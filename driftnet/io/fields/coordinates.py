@@ -52,11 +52,13 @@ class Grids:
         lons, lats = (v if h.dims == (y_dim, x_dim) else v.T for v, h in ((lons, lon), (lats, lat)))
         _blank_land_blocks(lons, lats)
         angle = _stated_angle(container, (y_dim, x_dim))
-        if angle is None or np.nanmax(np.abs(angle)) < 1e-3:
+        sign = _sign(container, x_dim)
+        turned = _is_axis(container, x_dim, _X) and _is_turned_square(lons, lats, sign, _sign(container, y_dim))
+        if not turned and (angle is None or np.nanmax(np.abs(angle)) < 1e-3):
             for (y, x), a, b in (((y_dim, x_dim), lons, lats), ((x_dim, y_dim), lons.T, lats.T)):
                 if _is_mesh(a, b):
                     return Horizontal(y, x, self._intern(container, a[0], b[:, 0]))
-        return Horizontal(y_dim, x_dim, self._intern(container, lons, lats, angle, _sign(container, x_dim)))
+        return Horizontal(y_dim, x_dim, self._intern(container, lons, lats, angle, sign))
 
     def _intern(
         self, container: Container, lon: np.ndarray, lat: np.ndarray, angle: np.ndarray | None = None, sign: int = 1
@@ -181,6 +183,15 @@ def _stated_angle(container: Container, dims: tuple[str, str]) -> np.ndarray | N
 def _is_mesh(lon: np.ndarray, lat: np.ndarray) -> bool:
     """Whether two maps only repeat a pair of axes."""
     return bool(np.abs(signed(lon - lon[:1])).max() < SAME_DEGREES and np.abs(lat - lat[:, :1]).max() < SAME_DEGREES)
+
+
+def _is_turned_square(lon: np.ndarray, lat: np.ndarray, x_sign: int, y_sign: int) -> bool:
+    """Whether the x axis points west, north or south with y to its left: a turned grid, not a mirrored one."""
+    if min(lon.shape) < 2:
+        return False
+    x_east, x_north = x_sign * signed(lon[0, 1] - lon[0, 0]), x_sign * (lat[0, 1] - lat[0, 0])
+    y_east, y_north = y_sign * signed(lon[1, 0] - lon[0, 0]), y_sign * (lat[1, 0] - lat[0, 0])
+    return bool(x_east * y_north > x_north * y_east and x_east < abs(x_north))
 
 
 def _check_positions(container: Container, lon: np.ndarray, lat: np.ndarray) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from driftnet.io.fields.rectilinear import SAME_DEGREES, ReadBox, Rectilinear, signed, take
+from driftnet.io.fields.rectilinear import SAME_DEGREES, ReadBox, Rectilinear, signed
+from driftnet.io.fields.seams import Seams
 
 # Several new nodes to a native cell keep the coast and the eddies through a second interpolation: four along
 # each side while that is cheap, two otherwise, and fewer only where memory forces it.
 FINEST, USUAL = 4, 2
 CHEAP_NODES, MOST_NODES = 250_000, 16_000_000
 _NEWTON_STEPS = 5
+_NEIGHBOURS = 8
 _NODES_AT_ONCE = 20_000
 
 
@@ -49,20 +51,25 @@ class Curvilinear:
         # Positions that are packed to 16 bits differ a little from file to file.
         return other if apart <= max(SAME_DEGREES, other.spacing_degrees / 50) else None
 
-    def take(self, read: ReadBox, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return take(read, rows, columns)
-
     @cached_property
+    def seams(self) -> Seams:
+        """Rows and columns from `locate`, and those for `take`, count the nodes of this."""
+        return Seams.of(_on_sphere(self.lon, self.lat))
+
+    def take(self, read: ReadBox, rows: np.ndarray, columns: np.ndarray, along_grid: bool = False) -> np.ndarray:
+        return self.seams.take(read, rows, columns, along_grid)
+
+    @property
     def periodic(self) -> bool:
-        """Whether the last column lies next to the first."""
-        points = _on_sphere(self.lon[:, [0, 1, -1]], self.lat[:, [0, 1, -1]])
-        step, seam = (np.linalg.norm(points[:, i] - points[:, 0], axis=-1) for i in (1, 2))
-        return self.shape[1] > 3 and bool(0.5 < np.nanmedian(seam) / np.nanmedian(step) < 1.5)
+        return self.seams.periodic
+
+    @property
+    def _positions(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.seams.closed(self.lon), self.seams.closed(self.lat)
 
     @cached_property
     def _points(self) -> np.ndarray:
-        points = _on_sphere(self.lon, self.lat)
-        return np.concatenate([points, points[:, :1]], axis=1) if self.periodic else points
+        return _on_sphere(*self._positions)
 
     @cached_property
     def spacing_degrees(self) -> float:
@@ -75,16 +82,17 @@ class Curvilinear:
         """The direction of the x axis in space, at each node."""
         if self.angle is None:
             along = self.x_sign * np.gradient(self._points, axis=1)
+            if self.periodic:
+                along[:, 0] = along[:, -1] = (along[:, 0] + along[:, -1]) / 2
             return along / np.maximum(np.linalg.norm(along, axis=-1, keepdims=True), 1e-300)
-        east, north = _compass(self.lon, self.lat)
-        along = np.cos(self.angle)[..., None] * east + np.sin(self.angle)[..., None] * north
-        return np.concatenate([along, along[:, :1]], axis=1) if self.periodic else along
+        (east, north), angle = _compass(*self._positions), self.seams.closed(self.angle)[..., None]
+        return np.cos(angle) * east + np.sin(angle) * north
 
     @cached_property
     def is_turned(self) -> bool:
         """Whether the x axis is anywhere more than a degree from east."""
-        east, _ = _compass(self.lon, self.lat)
-        eastward = (self._x_axis[:, : self.shape[1]] * east).sum(axis=-1)
+        east, _ = _compass(*self._positions)
+        eastward = (self._x_axis * east).sum(axis=-1)
         return bool(np.nanmin(eastward) < np.cos(np.radians(1)))
 
     @cached_property
@@ -93,7 +101,7 @@ class Curvilinear:
         from scipy.spatial import KDTree
 
         points = self._points.reshape(-1, 3)
-        known = np.flatnonzero(np.isfinite(points).all(axis=1))
+        known = np.flatnonzero(np.isfinite(points[: self.seams.rows * self._points.shape[1]]).all(axis=1))
         reach = sum(np.nanmax(np.linalg.norm(np.diff(self._points, axis=a), axis=-1)) for a in (0, 1))
         return KDTree(points[known]), known, float(reach)
 
@@ -130,10 +138,18 @@ class Curvilinear:
         tree, known, reach = self._tree
         distance, nearest = tree.query(wanted, distance_upper_bound=reach)
         near = np.flatnonzero(np.isfinite(distance))
-        wanted = wanted[near]
-        last = np.array(self._points.shape[:2])[:, None] - 1
-        index = np.array(np.divmod(known[nearest[near]], self._points.shape[1]), float)
+        located = np.full((2, lat.size * lon.size), np.nan)
+        located[:, near] = self._refine(wanted[near], known[nearest[near]], margin)
+        if self.periodic and (missed := near[np.isnan(located[0, near])]).size:
+            # Where the last rows overlap each other, a place beyond them on one side is within them on the other.
+            lowest = tree.query(wanted[missed], k=_NEIGHBOURS)[1].min(axis=1)
+            located[:, missed] = self._refine(wanted[missed], known[lowest], margin)
+        return located.reshape(2, lat.size, lon.size)
 
+    def _refine(self, wanted: np.ndarray, start: np.ndarray, margin: float) -> np.ndarray:
+        """Rows and columns by Newton's method, from the flat indices of nodes nearby."""
+        last = np.array(self._points.shape[:2])[:, None] - 1
+        index = np.array(np.divmod(start, self._points.shape[1]), float)
         with np.errstate(divide="ignore", invalid="ignore"):
             for _ in range(_NEWTON_STEPS):
                 point, d_row, d_column = _bilinear(self._points, index)
@@ -145,9 +161,7 @@ class Curvilinear:
                 if self.periodic:
                     index[1] %= last[1]
         inside = ((index >= -margin) & (index <= last + margin) & (np.abs(step) < 0.05)).all(axis=0)
-        located = np.full((2, lat.size * lon.size), np.nan)
-        located[:, near[inside]] = np.clip(index, 0, last)[:, inside]
-        return located.reshape(2, lat.size, lon.size)
+        return np.where(inside, np.clip(index, 0, last), np.nan)
 
     def heading(self, lon: np.ndarray, lat: np.ndarray, row: np.ndarray, column: np.ndarray) -> np.ndarray:
         """The angle of the x axis anticlockwise from east, in radians, at nodes that `locate` has placed."""

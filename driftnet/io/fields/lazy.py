@@ -46,13 +46,19 @@ def deferred(read: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: np.
 
 
 def read_turned(
-    x: Series, y: Series, grid: Regridded, part: str, slots: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    x: Series,
+    y: Series,
+    grids: tuple[Regridded, Regridded],
+    part: str,
+    slots: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
 ) -> np.ndarray:
-    """The eastward (`part` is "u") or northward component of a vector given along the axes of `grid`."""
-    angle = grid.heading(rows, columns)
-    cos, sin = np.cos(angle).astype(x.dtype), np.sin(angle).astype(x.dtype)
-    of_x, of_y = (cos, -sin) if part == "u" else (sin, cos)
-    return of_x * x.read(slots, rows, columns) + of_y * y.read(slots, rows, columns)
+    """The eastward (`part` is "u") or northward component of a vector given along the axes of its parts' `grids`."""
+    angle = grids[0].heading(rows, columns)
+    of_x, of_y = (np.cos(angle), -np.sin(angle)) if part == "u" else (np.sin(angle), np.cos(angle))
+    of_y = of_y * grids[0].agreement(grids[1], rows, columns)
+    return of_x.astype(x.dtype) * x.read(slots, rows, columns) + of_y.astype(x.dtype) * y.read(slots, rows, columns)
 
 
 def read_outline(grid: Regridded, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

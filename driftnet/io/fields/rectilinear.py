@@ -53,8 +53,8 @@ class Rectilinear:
             return None
         return replace(self, lon=other.lon, lat=other.lat, columns=np.roll(self.columns, -shift))
 
-    def take(self, read: ReadBox, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Values at these nodes, reading little else."""
+    def take(self, read: ReadBox, rows: np.ndarray, columns: np.ndarray, along_grid: bool = False) -> np.ndarray:
+        """Values at these nodes, reading little else. `along_grid` matters only to a grid with a fold."""
         return take(read, self.rows[rows], self.columns[columns])
 
     def locate(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,6 +26,7 @@ class Regridded:
     on_faces: bool = False
     offset: bool = False
     _last: tuple[bytes, np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    _last_heading: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
 
     def locate(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Native fractional indices of a box of the target. The last box is remembered."""
@@ -39,11 +40,11 @@ class Regridded:
             self._last = last
         return last[1], last[2]
 
-    def take(self, read: ReadBox, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def take(self, read: ReadBox, rows: np.ndarray, columns: np.ndarray, along_grid: bool = False) -> np.ndarray:
         row, column = self.locate(rows, columns)
         inside = np.isfinite(row)
         row, column = (index[inside] if inside.any() else np.zeros(1) for index in (row, column))
-        height, width = self.native.shape
+        height, width = (self.native.seams if isinstance(self.native, Curvilinear) else self.native).shape
         j, i = np.floor(row).astype(int), np.floor(column).astype(int)
         block = self.native.take(
             read,
@@ -51,6 +52,7 @@ class Regridded:
             np.arange(i.min(), i.max() + 2) % width
             if self.native.periodic
             else np.minimum(np.arange(i.min(), i.max() + 2), width - 1),
+            along_grid,
         )
         t, s = row - j, column - i
         j, i = j - j.min(), i - i.min()
@@ -68,9 +70,21 @@ class Regridded:
         return values
 
     def heading(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The angle from east to the native x axis, in radians."""
+        """The angle from east to the native x axis, in radians. That of the last box is remembered."""
         assert isinstance(self.native, Curvilinear)
-        return self.native.heading(self.target.lon[columns], self.target.lat[rows], *self.locate(rows, columns))
+        located, last = self.locate(rows, columns), self._last_heading
+        if last is None or last[0] is not located[0]:
+            last = located[0], self.native.heading(self.target.lon[columns], self.target.lat[rows], *located)
+            self._last_heading = last
+        return last[1]
+
+    def agreement(self, other: "Regridded", rows: np.ndarray, columns: np.ndarray) -> np.ndarray | int:
+        """-1 where two staggered grids reach a node from opposite sides of a fold, and otherwise 1."""
+        if other is self or not (isinstance(self.native, Curvilinear) and self.native.periodic):
+            return 1
+        # On the same side their columns differ by half a cell.
+        apart = np.abs(self.locate(rows, columns)[1] - other.locate(rows, columns)[1])
+        return np.where(np.minimum(apart, self.native.seams.shape[1] - apart) > 1.5, -1, 1)
 
 
 Placement = Rectilinear | Regridded
@@ -82,7 +96,7 @@ class Layout:
 
     target: Rectilinear
     placements: dict[Grid, Placement]
-    turned: dict[str, Regridded]
+    turned: dict[str, tuple[Regridded, Regridded]]
     outline: Regridded | None
     words: str
 
@@ -121,9 +135,9 @@ def lay_out(pieces: dict[str, list[Piece]]) -> Layout:
     outline = own if isinstance(native, Curvilinear) and isinstance(own, Regridded) else None
     turned = {}
     for kind in VECTORS:
-        placement = placements[_grid(firsts[f"{kind}_u"])] if f"{kind}_u" in firsts else None
-        if isinstance(placement, Regridded) and _needs_turning(kind, pieces, kind in staggered):
-            turned[kind] = placement
+        x, y = (placements[_grid(firsts[q])] if q in firsts else None for q in (f"{kind}_u", f"{kind}_v"))
+        if isinstance(x, Regridded) and isinstance(y, Regridded) and _needs_turning(kind, pieces, kind in staggered):
+            turned[kind] = x, y
     return Layout(target, placements, turned, outline, _words(native, firsts, bool(staggered), bool(turned)))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from driftnet.errors import InputError
 from driftnet.io.fields.containers import opened
+from driftnet.io.fields.names import kind_of
 from driftnet.io.fields.regridding import Layout
 from driftnet.io.fields.survey import Piece, version_of
 
@@ -85,13 +86,14 @@ class Series:
         if version_of(piece.origin) != piece.version:
             raise InputError(f"{piece.label}: it was changed or removed after it was opened. Open it again.")
         placement = self.layout.placements[piece.recipe.grid]
+        along_grid = kind_of(piece.recipe.quantity) in self.layout.turned
         batch = max(1, _BATCH // (rows.size * columns.size * piece.recipe.level.count))
         for run in np.split(entries, np.flatnonzero(np.diff(self._records[entries]) != 1) + 1):
             for start in range(0, run.size, batch):
                 part = run[start : start + batch]
                 records = slice(int(self._records[part[0]]), int(self._records[part[-1]]) + 1)
                 with opened(piece.origin) as container:
-                    block = placement.take(partial(piece.recipe.read, container, records), rows, columns)
+                    block = placement.take(partial(piece.recipe.read, container, records), rows, columns, along_grid)
                 yield part, block
 
     def _compare(self, kept: np.ndarray, other: np.ndarray, slot: int, first: int, second: int) -> None:

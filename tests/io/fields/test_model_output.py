@@ -190,7 +190,8 @@ def test_the_croco_and_hycom_samples_give_their_top_layers(samples):
     centres = (raw.u.values[1, -1, 1:-1, 1:] + raw.u.values[1, -1, 1:-1, :-1]) / 2
     assert np.nanmean(np.abs(at_cells - centres)) < 0.1 * np.abs(centres).mean()
     folder = samples / "models/hycom-layers"
-    assert_allclose(open_fields(folder).ssc_u, xr.load_dataset(folder / "u.nc").u.sel(lev=1))
+    raw, u = xr.load_dataset(folder / "u.nc"), open_fields(folder).ssc_u[..., :-1]
+    assert_allclose(u, raw.u.sel(lev=1).assign_coords(X=raw.lon.values[0]).interp(X=u.lon.values), atol=1e-5)
 
 
 def test_a_raft_does_not_cross_capraia_where_land_is_zeros(samples):
