@@ -46,14 +46,14 @@ def read_head(path: Path, options: Options) -> list[str]:
         return list(islice(iter(lambda: text.readline(100_000), ""), HEAD_LINES))
 
 
-def find_header(head: list[str], options: Options) -> Header | None:
+def find_header(head: list[str], options: Options, separators: tuple[str, ...] = SEPARATORS) -> Header | None:
     """The first line that names a longitude, a latitude and a time or, failing that, the first two."""
     fallback = None
     # Data centres put a description between these marks, and it may name the columns too.
     described = head[0].startswith("/*") if head else False
     closes = next((number for number, line in enumerate(head, start=1) if line.rstrip().endswith("*/")), 0)
     for number, line in islice(enumerate(head, start=1), closes if described else 0, None):
-        for separator in (separator for separator in SEPARATORS if separator in line and "\0" not in line):
+        for separator in (separator for separator in separators if separator in line and "\0" not in line):
             names = _split(line.lstrip("#%"), separator)
             lon, lat = (_place(role, names, options) for role in ("lon", "lat"))
             if lon is not None and lat is not None:
@@ -87,14 +87,17 @@ def read_delimited(path: Path, head: list[str], options: Options, may_be_cut: bo
         )
     if not may_be_cut:
         refuse_cut_end(path, header.separator, width if header.names[-1] else width - 1, options)
+    return table_under(header, cells.iloc[:, :width], str(path), "line")
 
-    cells = cells.iloc[:, :width]
+
+def table_under(header: Header, cells: pd.DataFrame, source: str, unit: str) -> Table:
+    """From the text `cells` below a header, whose index counts the source's lines or rows (`unit`)."""
     repeats_header = (cells[header.lon] == header.names[header.lon]).to_numpy(bool)
     filled = cells.notna().any(axis=1).to_numpy() & ~repeats_header
     cells = cells if filled.all() else cells[filled]
     units = [columns.split_units(name)[1] for name in header.names]
     if len(cells) and _is_units_row(cells.iloc[0], header):
-        units = [unit.strip("()[]") or old for unit, old in zip(cells.iloc[0].fillna(""), units, strict=True)]
+        units = [new.strip("()[]") or old for new, old in zip(cells.iloc[0].fillna(""), units, strict=True)]
         cells = cells.iloc[1:]
 
     frame: dict[str, pd.Series] = {}
@@ -103,11 +106,11 @@ def read_delimited(path: Path, head: list[str], options: Options, may_be_cut: bo
         if name in frame and cells[place].equals(frame[name]):
             continue
         if name in frame and any(columns.spells(role, name) for role in ("lon", "lat", "time")):
-            raise InputError(f"{path}, line {header.line}: two columns are named {name!r}. Rename one.")
+            raise InputError(f"{source}, {unit} {header.line}: two columns are named {name!r}. Rename one.")
         if name or cells[place].notna().any():
             label = name if name and name not in frame else f"{name or 'column'}_{place + 1}"
             frame[label], attrs[label] = cells[place], {"units": units[place]}
-    return Table(pd.DataFrame(frame, copy=False), str(path), attrs, unit="line")
+    return Table(pd.DataFrame(frame, copy=False), source, attrs, unit=unit)
 
 
 def refuse_cut_end(path: Path, separator: str, width: int, options: Options) -> None:

@@ -1,4 +1,4 @@
-"""From a file to its reader, by what the file holds rather than by its name."""
+"""From a file to its reader, mostly by what the file holds rather than by its name."""
 
 import os
 import re
@@ -16,10 +16,17 @@ from driftnet.io.sources import find_files, is_zarr
 from driftnet.io.tracks import columns, gdp
 from driftnet.io.tracks.datasets import find_layout, read_dataset, refuse_flat_mesh
 from driftnet.io.tracks.delimited import find_header, read_delimited, read_head
+from driftnet.io.tracks.markup import read_markup
 from driftnet.io.tracks.records import read_json
 from driftnet.io.tracks.table import NoTracksError, Options, Table
+from driftnet.io.tracks.workbooks import read_workbook
 
-SUFFIXES = (".nc", ".nc4", ".cdf", ".csv", ".csvp", ".tsv", ".txt", ".dat", ".tab", ".json", ".parquet", ".gz", ".bz2")
+# Several of these are zip archives, which only their names tell apart.
+_BY_SUFFIX = dict.fromkeys((".gpx", ".kml", ".kmz"), "markup") | dict.fromkeys(
+    (".xlsx", ".xlsm", ".xls", ".ods"), "workbook"
+)
+_TEXT_SUFFIXES = (".csv", ".csvp", ".tsv", ".txt", ".dat", ".tab", ".json", ".gz", ".bz2")
+SUFFIXES = (".nc", ".nc4", ".cdf", ".parquet", *_TEXT_SUFFIXES, *_BY_SUFFIX)
 # SciPy reads classic NetCDF because it notices a truncated file, for which the C library returns zeros.
 _SIGNATURES = {
     b"CDF\x01": "scipy",
@@ -56,7 +63,7 @@ def holds_tracks(path: str | os.PathLike[str]) -> bool:
                     return not isinstance(error, NoTracksError)
                 return True
         if kind != "text":
-            return kind == "parquet"
+            return kind in ("parquet", "markup", "workbook")
         head = read_head(path, options)
         if _is_json(head) or gdp.is_buoydata(head) or gdp.is_directory(head) or find_header(head, options):
             return True
@@ -73,8 +80,14 @@ def read_file(path: Path, companions: Sequence[Path], options: Options) -> Table
                 return read_dataset(dataset, str(path), options)
         if kind == "parquet":
             return _read_parquet(path)
+        if kind == "markup":
+            return read_markup(path)
+        if kind == "workbook":
+            return read_workbook(path, options)
         if kind == "archive":
-            raise InputError(f"{path}: this is a workbook or a zip archive. Save the sheet as CSV, or unpack it.")
+            raise InputError(
+                f"{path}: this is a workbook or a zip archive. Give it its own ending, such as .xlsx, or unpack it."
+            )
         if kind == "grib":
             raise NoTracksError(f"{path}: this is GRIB, which holds gridded fields, not tracks.")
         return _read_text(path, companions, options)
@@ -136,7 +149,9 @@ def _kind(path: Path) -> str:
             f"{path}: this is not the format that its name says; it begins {start!r}. "
             "A failed download may have saved an error page: fetch it again."
         )
-    return _SIGNATURES.get(start, "text")
+    kind, named = _SIGNATURES.get(start, "text"), _BY_SUFFIX.get(path.suffix.lower())
+    # Loggers name plain text .xls, so that Excel opens it.
+    return kind if named is None or (named == "workbook" and kind == "text" and path.name[:2] != "~$") else named
 
 
 def _open_dataset(path: Path, engine: str) -> xr.Dataset:

@@ -141,7 +141,7 @@ def test_bad_cells_are_invalid_fixes(fixes, write):
         ("id,time,lon,lat\na,2024-01-01,,\n", "no fix is usable"),
         ("id,time,lon,lat\na,2024-01-01,1,2\n" + ",2024-01-02,1,2\n" * 3, "line 3.*without an id"),
         ('time,lon,lat,note\n2024-01-01,1,2,"\n2024-01-02,1,2,"\n', "line 2.*a quote opens"),
-        ("PK\x03\x04", "Save the sheet as CSV"),
+        ("PK\x03\x04", "Give it its own ending"),
     ],
     ids=lambda value: value[:30],
 )
