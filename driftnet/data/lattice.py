@@ -10,6 +10,8 @@ import numpy as np
 EVEN_WITHIN = 0.02
 # An uneven axis gets up to this many times its nodes.
 MOST_REFINEMENT = 4
+# It gets more where its finest cell would otherwise have none, and a wall there would leak, but not past this many.
+MOST_FOR_FINEST_CELL = 2048
 
 
 class Box(NamedTuple):
@@ -57,7 +59,9 @@ class Axis:
         """`nodes` themselves if they are even, or else a finer axis over the same range."""
         span, size = float(nodes[-1] - nodes[0]), len(nodes)
         if np.abs(nodes - np.linspace(nodes[0], nodes[-1], size)).max() > EVEN_WITHIN * span / (size - 1):
-            size = min(round(2 * span / np.diff(nodes).min()), MOST_REFINEMENT * size) + 1
+            finest_cells = span / np.diff(nodes).min()
+            most = max(MOST_REFINEMENT * size, min(math.ceil(finest_cells) + 1, MOST_FOR_FINEST_CELL))
+            size = min(round(2 * finest_cells), most) + 1
         periodic = may_wrap and 360 - span < 1.5 * np.diff(nodes).max()
         if periodic:
             size = round(360 / span * (size - 1))
