@@ -27,6 +27,7 @@ _UNIT_S = {
 }  # fmt: skip
 # Between 1901 and 2099 a day in these calendars is always followed by the same day as in ours.
 _REAL_CALENDARS = ("standard", "gregorian", "proleptic_gregorian", "julian")
+_MODEL_CALENDARS = ("360_day", "365_day", "noleap", "366_day", "all_leap")
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,12 @@ def _decode(container: Container, header: Header, axis: Header, options: Options
             return _as_printed(stored.reshape(-1)).reshape(stored.shape)
         return _from_numbers(stored.reshape(-1), header, units, calendar).reshape(stored.shape)
     except (ValueError, TypeError, OverflowError) as error:
+        if " since " in units and calendar in _MODEL_CALENDARS:
+            raise InputError(
+                f"{container.label}: the time axis {header.name!r} has dates of the {calendar} calendar that no real "
+                f"run can have, such as 30 February or the year 5. Give its {stored.size} records real ones that are "
+                f'as far apart, as in time=pandas.date_range("2020-01-01", periods={stored.size}, freq="1D").'
+            ) from error
         stated = f"has the units {units!r} and the calendar {calendar!r}" if units else "has no units"
         cause = stated if stored.dtype.kind in "fiu" else f"holds values that are no real dates ({error})"
         raise InputError(

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_array_equal
 
 from driftnet import InputError, open_fields
@@ -119,12 +121,7 @@ def test_time_is_decoded(ds, expected):
 
 @pytest.mark.parametrize(
     "ds",
-    [
-        counted([0, 1]),
-        counted([0, 1], units="months since 2020-01-01"),
-        counted([0, 59], units="days since 2020-01-01", calendar="360_day"),
-        counted([0, 1], units="days since 0001-01-01"),
-    ],
+    [counted([0, 1]), counted([0, 1], units="months since 2020-01-01"), counted([0, 1], units="days since 0001-01-01")],
 )
 def test_unreadable_time_is_refused_until_its_units_are_given(ds):
     with pytest.raises(InputError, match=r"time axis 'time' cannot be read.*time="):
@@ -204,3 +201,14 @@ def test_months_are_no_gaps_but_a_missing_month_is():
 def test_two_means_show_a_gap_by_their_window():
     assert find_gaps(days(2), DAY_S) == []
     assert len(find_gaps(days(2, freq="8D"), DAY_S)) == 1
+
+
+@pytest.mark.parametrize(("calendar", "first"), [("360_day", "2020-02-29"), ("noleap", "0005-02-27")])
+def test_the_advice_for_a_model_calendar_works(calendar, first):
+    time = ("time", np.arange(3.0), {"units": f"days since {first}", "calendar": calendar})
+    flow = (("time", "lat", "lon"), np.ones((3, 2, 2)), {"units": "m/s"})
+    data = xr.Dataset({"uo": flow, "vo": flow}, {"time": time, "lat": [0.0, 1.0], "lon": [0.0, 1.0]})
+    with pytest.raises(InputError, match=rf"{calendar} calendar.*periods=3"):
+        open_fields(data)
+    dates = pd.date_range("2020-01-01", periods=3, freq="1D")
+    assert (open_fields(data, time=dates).time.values == dates).all()
