@@ -13,12 +13,14 @@ from driftnet.cli.inputs import series_in
 from driftnet.errors import InputError
 from driftnet.io.fields import describe_fields, open_fields
 from driftnet.io.tracks import describe_tracks, holds_tracks, open_tracks
+from driftnet.io.tracks.table import NoTracksError
 
 
 def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_tracks: Mapping[str, Any]) -> None:
-    """Describe all that opens, and then fail if something did not."""
+    """Describe all that opens, and then fail if something did not. A folder may hold other things too."""
     opened: dict[str, xr.Dataset | pd.DataFrame] = {}
-    problems = []
+    problems: list[str] = []
+    passed_over: list[str] = []
     for files in series_in(paths):
         name = min(os.path.relpath(files[0]), str(files[0]), key=len) + (
             f" and {len(files) - 1:,} more" if len(files) > 1 else ""
@@ -26,6 +28,9 @@ def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_trac
         try:
             is_tracks = holds_tracks(files[0])
             opened[name] = open_tracks(files, **for_tracks) if is_tracks else open_fields(files, **for_fields)
+        except NoTracksError as error:
+            named = any(path.absolute() in files for path in paths)
+            (problems if named else passed_over).append(str(error))
         except InputError as error:
             problems.append(str(error))
     fields = {name: data for name, data in opened.items() if isinstance(data, xr.Dataset)}
@@ -39,8 +44,10 @@ def inspect_files(paths: Sequence[Path], for_fields: Mapping[str, Any], for_trac
             _print(f"{one} within {other}", shared)
         else:
             print(f"{one} has no fix within the place and time of {other}")
-    if problems:
-        raise InputError("\n".join(problems))
+    if problems or not opened:
+        raise InputError("\n".join(problems + passed_over))
+    for reason in passed_over:
+        print(f"Passed over {reason}")
 
 
 def _shared(tracks: pd.DataFrame, fields: xr.Dataset) -> list[tuple[str, str]]:

@@ -166,3 +166,7 @@ def test_inspect_describes_what_opens_and_fails_for_the_rest(command, capsys, tm
         command("inspect", ".")
     assert "ocean_0.nc and 2 more: fields" in capsys.readouterr().out
     assert "2 of 2, from 1 tracks" in command("inspect", ".", "--monthfirst")
+    (tmp_path / "area.kml").write_text("<kml><Placemark><Polygon/></Placemark></kml>")
+    assert "Passed over" in command("inspect", ".", "--monthfirst")
+    with pytest.raises(SystemExit, match="no point in it has a time"):
+        command("inspect", "area.kml", "ocean_0.nc")
