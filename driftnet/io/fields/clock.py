@@ -153,8 +153,8 @@ def _decode(container: Container, header: Header, axis: Header, options: Options
     except (ValueError, TypeError, OverflowError) as error:
         if " since " in units and calendar in _MODEL_CALENDARS:
             raise InputError(
-                f"{container.label}: the time axis {header.name!r} has dates of the {calendar} calendar that no real "
-                f"run can have, such as 30 February or the year 5. Give its {stored.size} records real ones that are "
+                f"{container.label}: the time axis {header.name!r} cannot be read: its {calendar} calendar gives "
+                f"dates such as 30 February or the year 5. Give its {stored.size} records real ones that are "
                 f'as far apart, as in time=pandas.date_range("2020-01-01", periods={stored.size}, freq="1D").'
             ) from error
         stated = f"has the units {units!r} and the calendar {calendar!r}" if units else "has no units"

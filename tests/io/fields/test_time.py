@@ -121,7 +121,12 @@ def test_time_is_decoded(ds, expected):
 
 @pytest.mark.parametrize(
     "ds",
-    [counted([0, 1]), counted([0, 1], units="months since 2020-01-01"), counted([0, 1], units="days since 0001-01-01")],
+    [
+        counted([0, 1]),
+        counted([0, 1], units="months since 2020-01-01"),
+        counted([0, 59], units="days since 2020-01-01", calendar="360_day"),
+        counted([0, 1], units="days since 0001-01-01"),
+    ],
 )
 def test_unreadable_time_is_refused_until_its_units_are_given(ds):
     with pytest.raises(InputError, match=r"time axis 'time' cannot be read.*time="):
