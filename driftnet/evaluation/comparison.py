@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from driftnet.data.times import as_timedelta
 from driftnet.errors import InputError
 from driftnet.evaluation.informed import INFORMED, PERSISTENCE
 from driftnet.evaluation.intervals import clusters_of, relative_change
 from driftnet.evaluation.metrics import autocorrelation_errors, track_scores
-from driftnet.evaluation.results import CONFIG, METRICS, TRUTH, Results, read_tracks
+from driftnet.evaluation.results import CONFIG, ENERGY, METRICS, TRUTH, Results, read_tracks
 from driftnet.models.base import quantity_of
 
 PAIRED = ("separation_km", "liu_index")
@@ -52,6 +53,17 @@ class Row:
         """Averaged over seeds."""
         each = [track_scores(*self.positions(seed).position.to_numpy()) for seed in range(len(self.runs))]
         return sum(each) / len(each)
+
+    def energy_scores(self) -> pd.DataFrame:
+        """Of each track that has ensembles: the `model`'s and its run's `baseline`'s, averaged over seeds."""
+        each = []
+        for folder, _ in self.runs:
+            if ENERGY in (tracks := read_tracks(folder)):
+                scores = pd.DataFrame(tracks[ENERGY].to_numpy().T, columns=tracks.simulator.to_numpy())
+                scores = scores.dropna(axis=1, how="all").drop(columns=INFORMED, errors="ignore")
+                if len(scores.columns) == 2:
+                    each.append(scores.set_axis(["model", "baseline"], axis=1).dropna())
+        return sum(each) / len(each) if each else pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -146,15 +158,16 @@ def _baseline_name(name: str, results: Results) -> str:
 def _table(rows: Sequence[Row]) -> pd.DataFrame:
     by_track = {row.name: row.by_track() for row in rows}
     tracks = rows[0].positions()
-    clusters = clusters_of(tracks.id.to_numpy(), tracks.start.to_numpy())
+    duration = as_timedelta(3600 * float(tracks.lead_hours[-1]))
+    clusters = clusters_of(tracks.id.to_numpy(), tracks.start.to_numpy(), duration)
     by_seed = {row.name: row.scores() for row in rows}
     table = pd.DataFrame({name: scores.mean() for name, scores in by_seed.items()}).T
     spread = pd.DataFrame({name: scores.std() for name, scores in by_seed.items()}).T
     table = table.join(spread[[*PAIRED, *UNPAIRED]].add_suffix("_seed_std"))
     table.insert(0, "seeds", [len(row.runs) if row.simulator == "model" else np.nan for row in rows])
 
-    def record(row: Row, key: str, column: str, other: str) -> None:
-        change = relative_change(by_track[row.name][key].to_numpy(), by_track[other][key].to_numpy(), clusters)
+    def record(row: Row, column: str, values: pd.Series, reference: pd.Series) -> None:
+        change = relative_change(values.to_numpy(), reference.to_numpy(), clusters[values.index])
         table.loc[row.name, [f"{column}_percent", f"{column}_low", f"{column}_high"]] = change
 
     models = [row for row in rows if row.simulator == "model"]
@@ -162,7 +175,7 @@ def _table(rows: Sequence[Row]) -> pd.DataFrame:
         alone = (m for m in models if m.about["inputs"] == ["ssc"] and m.about["model"] == row.about["model"])
         if (reference := next(alone, row)) is not row:
             for key in PAIRED:
-                record(row, key, f"{key}_vs_ssc", reference.name)
+                record(row, f"{key}_vs_ssc", by_track[row.name][key], by_track[reference.name][key])
             for key in UNPAIRED:
                 table.loc[row.name, f"{key}_vs_ssc_percent"] = 100 * (
                     table[key][row.name] / table[key][reference.name] - 1
@@ -173,5 +186,7 @@ def _table(rows: Sequence[Row]) -> pd.DataFrame:
         peers = [_baseline_name(name, results) for name in results.test if name not in unequal]
         best = table.separation_km[[name for name in peers if name not in ("model", row.name)]].idxmin()
         table.loc[row.name, "best_baseline"] = best
-        record(row, "separation_km", "separation_km_vs_baseline", best)
+        record(row, "separation_km_vs_baseline", by_track[row.name].separation_km, by_track[best].separation_km)
+        if len(energy := row.energy_scores()):
+            record(row, f"{ENERGY}_vs_baseline", energy.model, energy.baseline)
     return table

@@ -21,7 +21,7 @@ from driftnet.dynamics.sphere import travelled
 from driftnet.dynamics.state import Moment, State
 from driftnet.evaluation.along_track import predict_along, summed_tracks
 from driftnet.evaluation.baselines import run_from
-from driftnet.evaluation.ensembles import by_lead, ensemble_scores, scored_leads
+from driftnet.evaluation.ensembles import ensemble_scores, scored_leads
 from driftnet.evaluation.informed import Informant
 from driftnet.forecast.particles import RunConfig
 from driftnet.models.base import VelocityModel
@@ -49,7 +49,10 @@ class Forecaster(ABC):
         """At the records of `observed`. One is the expected track; more take the model's spread."""
 
     def scores(self, model: VelocityModel, count: int) -> pd.DataFrame:
-        return by_lead(ensemble_scores(self.members(model, count), self.observed, self.lead_hours))
+        """As `ensemble_scores` gives them, by the id and start of each track."""
+        scores = ensemble_scores(self.members(model, count), self.observed, self.lead_hours)
+        names = [np.tile(each, len(self.lead_hours)) for each in (self.starts.id, self.starts.time)]
+        return scores.set_index(names).rename_axis(["id", "start"])
 
     def informed(self, model: VelocityModel, informant: Informant) -> Self:
         informed = copy(self)

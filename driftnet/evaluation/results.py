@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from driftnet import __version__
@@ -27,6 +28,7 @@ TAYLOR = "taylor.csv"
 BY_LEAD = "ensembles.csv"
 COEFFICIENTS = "coefficients.csv"
 TRUTH = "truth"
+ENERGY = "energy_score_km"
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,14 @@ def gather_tracks(everyone: Mapping[str, Predicted], starts: np.ndarray, ids: np
             "lead_hours": ("obs", np.arange(everyone[TRUTH].positions.shape[1]) * every / 3600),
         },
     )
+
+
+def with_energy_scores(tracks: xr.Dataset, ensembles: Mapping[str, pd.DataFrame]) -> xr.Dataset:
+    """Each track's at the last lead time, from each simulator's `Forecaster.scores`. NaN where there is no ensemble."""
+    last = {name: scores[ENERGY][scores.lead_hours == scores.lead_hours.max()] for name, scores in ensembles.items()}
+    rows = pd.MultiIndex.from_arrays([tracks.id.to_numpy(), tracks.start.to_numpy()])
+    table = pd.DataFrame(last).reindex(index=rows, columns=tracks.simulator.to_numpy())
+    return tracks.assign({ENERGY: (("simulator", "trajectory"), table.to_numpy(float).T)})
 
 
 def score_tracks(tracks: xr.Dataset, run: Mapping[str, Any]) -> Results:

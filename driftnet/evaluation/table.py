@@ -12,7 +12,7 @@ from rich.text import Text
 
 from driftnet.evaluation.comparison import PAIRED, UNPAIRED, Comparison
 from driftnet.evaluation.informed import LEAD_HOURS
-from driftnet.evaluation.results import COEFFICIENTS, Results
+from driftnet.evaluation.results import COEFFICIENTS, ENERGY, Results
 
 Columns = Mapping[str, tuple[str, str]]
 
@@ -46,7 +46,8 @@ BY_LEAD: Columns = {
 }
 NOTES = (
     "± is the standard deviation over seeds. Brackets hold paired 95% intervals from a bootstrap over drifters or "
-    "release dates. The best baseline is the one with the least D among those that need no other inputs. "
+    "periods of release. The best baseline is the one with the least D among those that need no other inputs; that of "
+    "the energy score was chosen on validation. "
     "Stopped tracks are scored from where they stopped."
 )
 
@@ -71,6 +72,8 @@ def comparison_tables(comparison: Comparison, region: str) -> dict[str, pd.DataF
         changes[f"{SCORES[key][0].removesuffix(' (km)')} vs SSC"] = _change(models, f"{key}_vs_ssc")
     changes["D vs best baseline"] = _change(models, "separation_km_vs_baseline")
     changes["best baseline"] = models.best_baseline
+    if f"{ENERGY}_vs_baseline_percent" in models:
+        changes["energy score vs baseline"] = _change(models, f"{ENERGY}_vs_baseline")
     tables = {
         comparison.caption(region): cells(scores, {**SCORES, "seeds": ("seeds", ".0f"), **STOPS}),
         f"Changes in {region}": changes,

@@ -14,11 +14,11 @@ from driftnet.data.source import mask_source
 from driftnet.data.split import Parts, Split
 from driftnet.datasets.base import Dataset
 from driftnet.evaluation.calibration import MAX_TRACKS
-from driftnet.evaluation.ensembles import HEADLINE, reliability
+from driftnet.evaluation.ensembles import HEADLINE, by_lead, reliability
 from driftnet.evaluation.figures import separation_by_lead, track_map
 from driftnet.evaluation.informed import INFORMED, Informant, scores_by_lead
 from driftnet.evaluation.metrics import separations_km
-from driftnet.evaluation.results import BY_LEAD, Results, score_tracks, write_tracks
+from driftnet.evaluation.results import BY_LEAD, Results, score_tracks, with_energy_scores, write_tracks
 from driftnet.evaluation.simple_models import simple_models
 from driftnet.forecast.encodings import keeping_encodings
 from driftnet.io.atomic import atomic_write
@@ -164,11 +164,13 @@ def score(
         ensembles.update([best_with_spread(others, parts, spread)])
     if ensembles:
         note("Scoring ensembles")
-    leads = {
+    scored = {
         name: test.forecaster(MAX_SCORED_ENSEMBLES).scores(each, spread.members) for name, each in ensembles.items()
     }
     if ensembles and informant:
-        leads[INFORMED] = test.forecaster(MAX_SCORED_ENSEMBLES).informed(model, informant).scores(model, spread.members)
+        informed = test.forecaster(MAX_SCORED_ENSEMBLES).informed(model, informant)
+        scored[INFORMED] = informed.scores(model, spread.members)
+    leads = {name: by_lead(each) for name, each in scored.items()}
     results = score_tracks(tested.tracks, run)
     last = {name: scores[list(HEADLINE)].iloc[-1].to_dict() for name, scores in leads.items()}
     more = (tested.scores, last, scores_by_lead(tested.tracks, leads) if informant else {})
@@ -182,7 +184,8 @@ def score(
             with atomic_write(folder / BY_LEAD) as draft:
                 pd.concat(leads, names=["simulator"]).to_csv(draft)
             save(reliability(leads, title), folder / "reliability.png")
-        write_tracks(tested.tracks, results, folder)
+        paired = test.ensemble_baseline and scored
+        write_tracks(with_energy_scores(tested.tracks, scored) if paired else tested.tracks, results, folder)
         tested.write(folder, title)
         save(track_map(tested.tracks, mask_source(test.sources.values()), title), folder / "tracks.png")
         save(separation_by_lead(tested.tracks, title), folder / "separation.png")

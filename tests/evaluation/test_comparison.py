@@ -6,12 +6,13 @@ import pytest
 
 from driftnet.evaluation.baselines import Predicted
 from driftnet.evaluation.intervals import clusters_of, relative_change
-from driftnet.evaluation.results import gather_tracks, score_tracks, write_tracks
+from driftnet.evaluation.results import gather_tracks, score_tracks, with_energy_scores, write_tracks
 
 HOSTILE = "=A1|<img src=x>$_$ 50%"
+NINE_DAYS = np.timedelta64(9, "D")
 
 
-def write_run(folder, inputs, error, seed=0, region="sea", tracks=0, rate="0.01"):
+def write_run(folder, inputs, error, seed=0, region="sea", tracks=0, rate="0.01", energy=None):
     """The model is off by `error` km at the end, and advection by 10."""
     truth = np.random.default_rng(tracks).normal(0, 0.1, (30, 5, 2)).cumsum(axis=1)
     off = np.linspace(0, 1, 5)[:, None] * [0, 1 / 111.19493]
@@ -34,6 +35,15 @@ def write_run(folder, inputs, error, seed=0, region="sea", tracks=0, rate="0.01"
     results = score_tracks(
         gathered, run | {"data": HOSTILE, "synthetic": True, "split": "time", "settings": {"lr": rate}}
     )
+    if energy:
+        # Every other track has ensembles, which come in another order.
+        names = pd.MultiIndex.from_arrays([gathered.id.values, starts])[::-2]
+        sizes = pd.DataFrame({"lead_hours": 24.0, "energy_score_km": np.arange(1.0, 16)}, names)
+        scores = {
+            name: pd.concat([sizes.assign(lead_hours=6.0), sizes * [1, factor]]) for name, factor in energy.items()
+        }
+        gathered = with_energy_scores(gathered, scores)
+        assert gathered.energy_score_km.sel(simulator="advection")[-1] == energy["advection"]
     write_tracks(gathered, results, Path(folder))
     results.write(Path(folder))
 
@@ -81,9 +91,31 @@ def test_different_test_sets_are_refused(command):
 @pytest.mark.slow
 def test_intervals_count_drifters_and_not_their_segments():
     rng, drifter = np.random.default_rng(0), np.repeat(np.arange(30), 20)
-    clusters, covered = clusters_of(drifter, np.arange(600).astype("datetime64[D]")), []
+    clusters, covered = clusters_of(drifter, np.arange(600).astype("datetime64[D]"), NINE_DAYS), []
     for _ in range(200):
         reference = rng.uniform(5, 50, 600)
         _, low, high = relative_change(reference * rng.normal(0.8, 0.2, 30)[drifter], reference, clusters)
         covered.append(low < -20 < high)
     assert 0.88 < np.mean(covered) < 0.99
+
+
+def test_intervals_allow_for_weather_that_daily_releases_share():
+    rng, day = np.random.default_rng(0), np.repeat(np.arange(72), 10)
+    clusters, covered = clusters_of(np.arange(len(day)), day.astype("datetime64[D]"), NINE_DAYS), []
+    for _ in range(300):
+        reference = rng.uniform(5, 50, len(day))
+        weather = np.convolve(rng.normal(0, 0.1, 80), np.ones(9) / 3, "valid")
+        _, low, high = relative_change(reference * (1 + weather[day]), reference, clusters)
+        covered.append(low < 0 < high)
+    # All the scatter here is shared, which is the worst case. Resampling single dates would cover 46%.
+    assert 0.85 < np.mean(covered) < 0.99
+
+
+@pytest.mark.slow
+def test_energy_scores_are_paired_with_the_baseline_of_each_run(command):
+    write_run("runs/a", ["ssc"], 7, energy={"model": 0.5, "advection": 1.0})
+    write_run("runs/b", ["ssc"], 7, seed=1, energy={"model": 0.7, "advection": 1.0})
+    write_run("runs/without", ["ssc", "ssh"], 2)
+    said = command("evaluate", "runs=runs", "hydra.run.dir=out")
+    assert "energy score vs baseline" in said and "-40% [-40, -40]" in said
+    assert pd.read_csv("out/table.csv").energy_score_km_vs_baseline_percent.count() == 1
