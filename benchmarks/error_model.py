@@ -98,7 +98,7 @@ class Drifters:
     def informed_windows(self) -> InformedWindows | None:
         """None where the tides are in the positions, but not in the velocities that are scored."""
         rng = np.random.default_rng(0)
-        known, scored = SampleDataset(self.samples, SkillConfig()).fitting_errors(self.model, rng)
+        known, scored = SampleDataset(self.samples, SkillConfig()).fitting_errors(self.model)
         return None if self.shortest_lead else InformedWindows.of(known, scored, HOUR_S, True, rng)
 
     @cached_property

@@ -158,12 +158,16 @@ class Dataset(ABC):
         """From fix to fix along its tracks and those of other parts, as far as its own forecasts may need them."""
 
     @abstractmethod
-    def fitting_errors(self, model: VelocityModel, rng: np.random.Generator) -> tuple[TrackErrors, TrackErrors]:
+    def fitting_errors(self, model: VelocityModel) -> tuple[TrackErrors, TrackErrors]:
         """Some of its errors, for the error model's fit: as a forecast would know them, and as they are scored."""
 
     @abstractmethod
     def forecaster(self, max_tracks: int) -> Forecaster:
         """Free-running on fields, or along-track on a table."""
+
+    def for_calibration(self) -> Self:
+        """As much of this validation part as calibration needs."""
+        return self
 
     @abstractmethod
     def calibration(self, model: VelocityModel, unseen: VelocityModel, known: Self) -> tuple[VelocityModel, Forecaster]:

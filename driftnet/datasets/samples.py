@@ -137,7 +137,7 @@ class SampleDataset(Dataset):
         legs = _legs(data)
         return TrackErrors(legs, predict_along(model, data)[legs.row])
 
-    def fitting_errors(self, model: Any, rng: np.random.Generator) -> tuple[TrackErrors, TrackErrors]:
+    def fitting_errors(self, model: Any) -> tuple[TrackErrors, TrackErrors]:
         legs = _legs(self.data)
         forecast = predict_along(model, self.data)[legs.row]
         return TrackErrors(legs, forecast), TrackErrors(legs, forecast, observed=self.data.target[legs.row])

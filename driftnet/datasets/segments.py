@@ -15,7 +15,7 @@ from driftnet.data.roll_out import roll_out
 from driftnet.data.samples import Samples, along_segments
 from driftnet.data.source import variables_of
 from driftnet.data.split import Parts, Split
-from driftnet.data.times import DAY, as_timedelta
+from driftnet.data.times import as_timedelta
 from driftnet.data.track_errors import Starts, TrackErrors, legs_of
 from driftnet.data.windows import Windows
 from driftnet.datasets.base import TRAINING_MEMBERS, TRAINING_TRACKS, Dataset, Ensembles, EnsembleTask, Evaluation
@@ -25,7 +25,7 @@ from driftnet.errors import InputError
 from driftnet.evaluation.baselines import Predicted, advection, predict, shrinkage
 from driftnet.evaluation.calibration import MAX_TRACKS
 from driftnet.evaluation.ensembles import MAX_LEADS
-from driftnet.evaluation.forecasters import Forecaster, FreeRunning
+from driftnet.evaluation.forecasters import Forecaster, FreeRunning, in_periods
 from driftnet.evaluation.informed import INFORMED, Informant
 from driftnet.evaluation.results import SNAPSHOT, TRUTH, gather_tracks
 from driftnet.forecast.buoys import velocities_along
@@ -40,8 +40,10 @@ from driftnet.models.perturbation import Perturbation, Perturbed
 
 # A handful of coefficients needs no more training segments than this.
 MAX_FITTING_SEGMENTS = 3000
-# The error model learns how errors hang together from about this many legs, in blocks of this long.
-MAX_FITTING_LEGS, FITTING_BLOCK = 20_000, 6 * DAY
+# The error model learns how errors hang together from about this many legs.
+MAX_FITTING_LEGS = 20_000
+# A network's time goes with the days that it encodes, so what fits or calibrates its spread comes from so many periods.
+FITTING_PERIODS, CALIBRATION_PERIODS = 4, 10
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ class SegmentDataset(Dataset):
 
     def ensemble_task(self, model: VelocityModel) -> EnsembleTask:
         windows = Windows(model, self.data)
-        some = FreeRunning.of(self.data, TRAINING_TRACKS)
+        some = FreeRunning.of(self._in_periods(TRAINING_TRACKS, FITTING_PERIODS).data, TRAINING_TRACKS)
         some = replace(some, tracks=some.tracks[:, : (some.tracks.shape[1] - 2) // MAX_LEADS + 2])
         ends = torch.from_numpy(np.stack([some.observed[:, -1], some.members(model, 1)[:, 0, -1]], axis=1))
 
@@ -156,11 +158,9 @@ class SegmentDataset(Dataset):
         next_start = starts[np.searchsorted(starts, legs.end_time).clip(max=len(starts) - 1)]
         return self._errors(model, legs[(next_start - legs.end_time).between(as_timedelta(0), as_timedelta(HISTORY_S))])
 
-    def fitting_errors(self, model: VelocityModel, rng: np.random.Generator) -> tuple[TrackErrors, TrackErrors]:
+    def fitting_errors(self, model: VelocityModel) -> tuple[TrackErrors, TrackErrors]:
         legs = self._legs([])
-        block = (legs.time - legs.time.min()) // FITTING_BLOCK
-        sizes = block.value_counts(sort=False).sample(frac=1, random_state=rng)
-        errors = self._errors(model, legs[block.isin(sizes.index[sizes.cumsum() - sizes < MAX_FITTING_LEGS])])
+        errors = self._errors(model, legs.iloc[in_periods(legs.time.to_numpy(), MAX_FITTING_LEGS, FITTING_PERIODS)])
         return errors, errors
 
     def _legs(self, others: Sequence["SegmentDataset"]) -> pd.DataFrame:
@@ -179,6 +179,12 @@ class SegmentDataset(Dataset):
 
     def forecaster(self, max_tracks: int) -> Forecaster:
         return FreeRunning.of(self.data, max_tracks)
+
+    def for_calibration(self) -> "SegmentDataset":
+        return self._in_periods(MAX_TRACKS, CALIBRATION_PERIODS)
+
+    def _in_periods(self, max_count: int, periods: int) -> "SegmentDataset":
+        return self.subset(in_periods(self.data.starts, max_count, periods))
 
     def calibration(
         self, model: VelocityModel, unseen: VelocityModel, known: "SegmentDataset"

@@ -1,5 +1,6 @@
 """Observed tracks with a way to forecast them, on which a spread is calibrated or scored."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
@@ -35,6 +36,12 @@ ENSEMBLE_STEP_S = 3 * 3600.0
 
 def thinned(count: int, max_count: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, min(count, max_count)).astype(int))
+
+
+def in_periods(times: np.ndarray, max_count: int, periods: int) -> np.ndarray:
+    """The rows of so many `times`, in periods that are spread over them all. Those of a period share fields."""
+    parts = np.array_split(np.argsort(times, kind="stable"), periods)
+    return np.sort(np.concatenate([part[: math.ceil(max_count / periods)] for part in parts]))
 
 
 class Forecaster(ABC):

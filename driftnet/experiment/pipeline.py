@@ -123,7 +123,7 @@ def best_with_spread(
     models: Mapping[str, VelocityModel], parts: Parts[Dataset], spread: SpreadConfig
 ) -> tuple[str, VelocityModel]:
     """The one that ends nearest to the validation tracks, with an error model that is fitted as any model's is."""
-    held_out = parts.validation.forecaster(MAX_TRACKS)
+    held_out = parts.validation.for_calibration().forecaster(MAX_TRACKS)
     ends = {name: held_out.members(model, 1)[:, 0, -1] for name, model in models.items()}
     name = min(ends, key=lambda name: separations_km(held_out.observed[:, -1], ends[name]).mean())
     best = models[name]

@@ -7,17 +7,18 @@ to encode every frame of the region once.
 import math
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from driftnet.data.lattice import Axis, Lattice
-from driftnet.data.loads import Window
+from driftnet.data.loads import Load, Window
+from driftnet.data.source import Source
 from driftnet.data.tensors import to_field, to_grid
 from driftnet.data.times import SECOND
 from driftnet.dynamics.field import AnyField
@@ -59,7 +60,26 @@ def with_encodings(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, early: np
     alone = starts * frames * min((2 * model.halo) ** 2, encodings.lattice.count)
     whole = len(encodings.missing(early, late)) * encodings.block_frames * encodings.lattice.count
     fits = encodings.lattice.count <= MAX_NODES and 2 * BYTES_A_NODE * whole < shutil.disk_usage(folder).free
-    return replace(forcing, encoded=encodings.within) if fits and whole < RUNS * alone else forcing
+    if fits and whole < RUNS * alone:
+        return EncodedForcing(model, forcing.sources, forcing.geography, encodings)
+    return forcing
+
+
+@dataclass(frozen=True)
+class EncodedForcing(Forcing):
+    """Gives the model what its `encoded` made of the sources, which then need not be loaded."""
+
+    encodings: "Encodings"
+
+    is_thread_safe = False
+    halo = 1
+    lookback = 0.0
+
+    def loads(self, window: Window) -> dict[Source, Load]:
+        return {}
+
+    def fields(self, window: Window, loads: Mapping[Source, Load]) -> Mapping[str, AnyField]:
+        return self.encodings.within(window)
 
 
 class Encodings:
@@ -103,8 +123,7 @@ class Encodings:
         model = forcing.model
         box = forcing.domain
         window = Window(box, (knots[0], knots[-1]), knots[0], box.centre, model.device, model.halo)
-        fields = {predictor: forcing.load(source, window).field for predictor, source in forcing.sources.items()}
-        for name, field in model.encoded(fields).items():
+        for name, field in model.encoded(forcing.fields(window, forcing.loads(window))).items():
             origin = field.grid.origin[0, :, 0].cpu().numpy() + np.array([box.centre, 0.0])
             self.lattices[name] = Lattice(*map(Axis, origin.tolist(), field.grid.spacing, field.grid.size))
             np.save(self._file(name, block), field.values[0].cpu().numpy())

@@ -104,7 +104,7 @@ def _side_by_side(forcing: Forcing, run: RunConfig, legs: list[Leg], show: bool)
     """Gives their outcomes in turn. Whole groups share a CPU's cores better than the operations of a step do."""
     cores = torch.get_num_threads()
     particles = sum(len(leg.particles.lon) for leg in legs) / len(legs)
-    is_shared = forcing.model.device.type == "cpu" and not forcing.encoded and particles >= SIDE_BY_SIDE_PARTICLES
+    is_shared = forcing.model.device.type == "cpu" and forcing.is_thread_safe and particles >= SIDE_BY_SIDE_PARTICLES
     threads = min(cores, len(legs), MAX_THREADS) if is_shared else 1
     weights = sum(each.numel() for each in forcing.model.parameters())
     is_network = forcing.model.spacing is not None or weights > NETWORK_WEIGHTS

@@ -1,7 +1,6 @@
 """Loading the fields around a group of particles, and again whenever they near the edge of what is loaded."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,6 @@ from driftnet.data.lattice import Box
 from driftnet.data.loads import Load, Window
 from driftnet.data.source import Source
 from driftnet.data.times import SECOND, format_time
-from driftnet.dynamics.field import AnyField
 from driftnet.dynamics.flow import Scene
 from driftnet.dynamics.nesting import NestedField
 from driftnet.dynamics.pole import POLAR_STEPS_BEYOND
@@ -45,7 +43,7 @@ def load_budget(forcing: Forcing) -> float:
 
 def values_within(forcing: Forcing, box: Box, seconds: float) -> float:
     """About how many values a load holds."""
-    seconds += 0.0 if forcing.encoded else forcing.model.lookback
+    seconds += forcing.lookback
     return sum(
         forcing.nodes_within(part, box) * (seconds / part.clock.step_s + 2) * len(part.data) for part in forcing.parts
     )
@@ -150,9 +148,7 @@ class FieldWindowLoader:
             shore=shore,
             may_run_out=supports_missing,
         )
-        loads = {
-            source: forcing.load(source, self.window) for source in forcing.sources.values() if not forcing.encoded
-        }
+        loads = forcing.loads(self.window)
         for source, load in loads.items():
             if load.has_empty_frame and not supports_missing:
                 self._refuse_empty_frames(source, span)
@@ -160,11 +156,7 @@ class FieldWindowLoader:
 
     def _scene(self, loads: dict[Source, Load]) -> Scene:
         forcing = self.forcing
-        fields: Mapping[str, AnyField]
-        if forcing.encoded:
-            fields = forcing.encoded(self.window)
-        else:
-            fields = {predictor: loads[source].field for predictor, source in forcing.sources.items()}
+        fields = forcing.fields(self.window, loads)
         flow = forcing.model.flow(fields)
         labellers: dict[str, Any] = {"inputs_used": flow.inputs_used} if forcing.model.supports_missing else {}
         labellers |= {name: field.serving for name, field in fields.items() if isinstance(field, NestedField)}

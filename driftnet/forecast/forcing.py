@@ -2,10 +2,10 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -100,8 +100,8 @@ class Forcing:
     model: VelocityModel
     sources: Mapping[str, Source]
     geography: Geography
-    encoded: Callable[[Window], Mapping[str, AnyField]] | None = None
-    """Gives what the model's `encoded` makes of the sources, which then need not be loaded."""
+
+    is_thread_safe: ClassVar[bool] = True
 
     @classmethod
     def of(cls, model: VelocityModel, sources: Sequence[Source]) -> "Forcing":
@@ -174,7 +174,19 @@ class Forcing:
     @property
     def halo(self) -> int:
         """Nodes around the particles that a load must have."""
-        return 1 if self.encoded else self.model.halo
+        return self.model.halo
+
+    @property
+    def lookback(self) -> float:
+        """Seconds before the particles' time that a load must have."""
+        return self.model.lookback
+
+    def loads(self, window: Window) -> dict[Source, Load]:
+        return {source: self.load(source, window) for source in self.sources.values()}
+
+    def fields(self, window: Window, loads: Mapping[Source, Load]) -> Mapping[str, AnyField]:
+        """What the model's `flow` takes, given the window's `loads`."""
+        return {predictor: loads[source].field for predictor, source in self.sources.items()}
 
     def nodes_within(self, source: Source, box: Box) -> float:
         if not self.model.spacing:

@@ -69,12 +69,11 @@ class Channels(nn.Module):
             ssc = self.quantities.index("ssc")
             ssh = self.quantities.index("ssh")
             inputs[ssh] = vectors[ssh] - vectors[ssc]
-        values = torch.cat([vector / scale for vector, scale in zip(inputs, self.scales, strict=True)], dim=2)
-        values = values.flatten(0, 1)
+        values = torch.cat(inputs, dim=2).flatten(0, 1).div_(self.scales.repeat_interleave(2)[:, None, None])
         scalars = [(~values[:, ::2].isnan()).to(values.dtype)]
         for level, mean, deviation in zip(levels, self.level_mean, self.level_deviation, strict=True):
             scalars.append(((level - mean) / deviation).flatten(0, 1).nan_to_num().clamp(-MAX_LEVEL, MAX_LEVEL))
-        return values.nan_to_num(), torch.cat(scalars, dim=1) if levels else scalars[0]
+        return values.nan_to_num_(), torch.cat(scalars, dim=1) if levels else scalars[0]
 
     def fit(self, samples: Iterable[Mapping[str, Field]]) -> None:
         """Set the scales from training fields."""

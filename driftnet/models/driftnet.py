@@ -15,7 +15,7 @@ from driftnet.dynamics.state import Renewal, State
 from driftnet.models import encoder
 from driftnet.models.first_guess import MAX_DAYS_AHEAD, SCALES_KM, FirstGuess
 from driftnet.models.gridded import VELOCITY, GriddedModel
-from driftnet.models.smoothing import at_times
+from driftnet.models.smoothing import Maps, at_times
 from driftnet.models.transport import DAY_S
 from driftnet.models.weighted_sum import FieldFlow
 
@@ -23,7 +23,7 @@ from driftnet.models.weighted_sum import FieldFlow
 NODES_AT_ONCE = (90_000, 8_000_000)
 # The decoder's adjustments stay within this share of the local velocity and of the typical speed.
 MAX_ADJUSTMENT = 0.5
-GUESS, LATENT = "first guess", "latent maps"
+GUESS, CORRECTION, VALUES, MASKS, LATENT = "first guess", "tracers' part", "values", "masks", "latent maps"
 
 
 class DriftNet(GriddedModel):
@@ -81,24 +81,33 @@ class DriftNet(GriddedModel):
         self.error.fill_(error)
 
     def prepared(self, fields: Mapping[str, Field]) -> Mapping[str, Field]:
-        """The first guess, and all that the encoder sees."""
+        """The first guess with its tracers' part, and the channels. Only those keep the days before."""
         base, vectors = fields[self.predictors[0]], self.channels.vectors(fields)
-        derived = []
         if self.first_guess is None:
-            velocity = self.channels.first_guess(vectors)
+            guesses = [base.with_values(self.channels.first_guess(vectors)).without_context()]
         else:
-            velocity, *correction = (each.values for each in self.first_guess(fields))
-            derived = [velocity / self.speed, *(each / self.first_guess.transport.error for each in correction)]
-        values, masks = (each.unflatten(0, velocity.shape[:2]) for each in self.channels(vectors))
-        if derived:
-            known = masks[:, :, : len(self.predictors)]
-            before = [time - DAY_S for time in base.times]
-            both = known * (at_times(known, base.times, before) > 0.999)
-            changes = (values - at_times(values, base.times, before)) * both.repeat_interleave(2, dim=2)
-            masks = torch.cat([*(each[:, :, :1].isfinite() for each in derived), both, masks], dim=2)
-            values = torch.cat([*(each.nan_to_num() for each in derived), changes, values], dim=2)
-        maps = {GUESS: velocity, "values": values, "masks": masks}
-        return {name: base.with_values(each).without_context() for name, each in maps.items()}
+            guesses = self.first_guess(fields)
+        values, masks = (base.with_values(each.unflatten(0, base.values.shape[:2])) for each in self.channels(vectors))
+        return dict(zip((GUESS, CORRECTION), guesses, strict=False)) | {VALUES: values, MASKS: masks}
+
+    def _seen(self, fields: Mapping[str, Field], frames: slice) -> tuple[Maps, Maps]:
+        """The encoder's values and masks at some frames of `prepared` fields."""
+        values, masks = (fields[name].without_context().values[:, frames] for name in (VALUES, MASKS))
+        if self.first_guess is None:
+            return values, masks
+        derived = [fields[GUESS].values[:, frames] / self.speed]
+        if CORRECTION in fields:
+            derived.append(fields[CORRECTION].values[:, frames] / self.first_guess.transport.error)
+        before = [time - DAY_S for time in fields[GUESS].times[frames]]
+        values_before, masks_before = (
+            at_times(fields[name].values, fields[name].times, before) for name in (VALUES, MASKS)
+        )
+        both = (masks * (masks_before > 0.999))[:, :, : len(self.predictors)]
+        changes = (values - values_before).unflatten(2, (-1, 2)) * both[:, :, :, None]
+        return (
+            torch.cat([*(each.nan_to_num() for each in derived), changes.flatten(2, 3), values], dim=2),
+            torch.cat([*(~each[:, :, :1].isnan() for each in derived), both, masks], dim=2),
+        )
 
     def flow(self, fields: Mapping[str, Field]) -> Flow:
         fields = fields if VELOCITY in fields else self.encoded(fields)
@@ -107,16 +116,18 @@ class DriftNet(GriddedModel):
     def encoded(self, fields: Mapping[str, Field]) -> Mapping[str, Field]:
         fields = fields if GUESS in fields else self.prepared(fields)
         guess = fields[GUESS]
-        count = max(NODES_AT_ONCE[not guess.values.is_cpu] // guess.values[0, 0, 0].numel(), 1)
-        frames = (fields[name].values.flatten(0, 1).split(count) for name in ("values", "masks"))
-        parts = [self.encoder(*some) for some in zip(*frames, strict=True)]
+        batch = len(guess.values)
+        count = max(NODES_AT_ONCE[not guess.values.is_cpu] // guess.values[:, 0, 0].numel(), 1)
+        seen = (self._seen(fields, slice(first, first + count)) for first in range(0, len(guess.times), count))
+        parts = [self.encoder(values.flatten(0, 1), masks.flatten(0, 1)) for values, masks in seen]
         correction, latent = (
-            torch.cat(maps).to(guess.dtype).contiguous().unflatten(0, guess.values.shape[:2])
+            torch.cat([each.unflatten(0, (batch, -1)) for each in maps], dim=1).to(guess.dtype).contiguous()
             for maps in zip(*parts, strict=True)
         )
-        velocity = guess.with_values(guess.values + self.error * correction)
+        velocity = guess.with_values(torch.addcmul(guess.values, correction, self.error))
         grid = guess.grid
-        blocks = Grid(grid.origin + grid.cell / 2, (2 * grid.spacing[0], 2 * grid.spacing[1]), latent.shape[:2:-1])
+        height, width = latent.shape[-2:]
+        blocks = Grid(grid.origin + grid.cell / 2, (2 * grid.spacing[0], 2 * grid.spacing[1]), (width, height))
         return {VELOCITY: velocity, LATENT: Field(latent, guess.times, blocks)}
 
 

@@ -106,12 +106,14 @@ class FirstGuess(nn.Module):
         return self.transport([fields[name] for name in self.tracers], linear.values)
 
     def forward(self, fields: Mapping[str, Field]) -> list[Field]:
-        """The velocity and, if there are tracers, their part of it."""
+        """The velocity and, if there are tracers, their part of it. They come without the fields' context."""
+        if not self.lookback:
+            fields = {name: fields[name].without_context() for name in self.predictors}
         linear = self.linear(fields)
         if self.transport is None:
-            return [linear]
+            return [linear.without_context()]
         correction = self.correction(fields, linear)
-        return [linear.with_values(linear.values + correction), linear.with_values(correction)]
+        return [linear.with_values(each).without_context() for each in (linear.values + correction, correction)]
 
 
 class ScaleBlend(GriddedModel):
@@ -150,7 +152,7 @@ class ScaleBlend(GriddedModel):
         return FieldFlow([(fields if VELOCITY in fields else self.encoded(fields))[VELOCITY]])
 
     def encoded(self, fields: Mapping[str, Field]) -> Mapping[str, Field]:
-        return {VELOCITY: self.first_guess(fields)[0].without_context()}
+        return {VELOCITY: self.first_guess(fields)[0]}
 
 
 class TracerTransport(ScaleBlend):

@@ -54,51 +54,58 @@ class ScaleFilter(nn.Module):
 
     def forward(self, inputs: Field) -> Maps:
         """The inputs' channels are the east and north parts of one vector after another."""
+        known = _known(inputs)
         by_stride: dict[int, Maps] = {}
-        for (term, stride), (gain, turn) in zip(self._terms(inputs), self.weights.mT[..., None, None], strict=True):
+        terms = self._terms(inputs, known)
+        for (term, stride), (gain, turn) in zip(terms, self.weights.mT[..., None, None], strict=True):
             east, north = term[:, :, 0::2], term[:, :, 1::2]
             turn = turn * self.sides(inputs.grid.latitudes[..., ::stride, :].to(term.dtype))
-            weighed = torch.cat([(gain * east).addcmul_(turn, -north), (gain * north).addcmul_(turn, east)], dim=2)
-            by_stride[stride] = by_stride[stride] + weighed if stride in by_stride else weighed
-        total = reduce(torch.add, (enlarged(maps, stride, inputs.grid) for stride, maps in by_stride.items()))
-        return (total.unflatten(2, (2, -1)) * _known(inputs)[:, :, None]).sum(dim=3)
+            if stride not in by_stride:
+                by_stride[stride] = torch.zeros_like(term)
+            by_stride[stride][:, :, 0::2].addcmul_(east, gain).addcmul_(north, -turn)
+            by_stride[stride][:, :, 1::2].addcmul_(north, gain).addcmul_(east, turn)
+        total = reduce(Tensor.add_, (enlarged(maps, stride, inputs.grid) for stride, maps in by_stride.items()))
+        return reduce(torch.add, (total.unflatten(2, (-1, 2)) * known[:, :, :, None]).unbind(2))
 
     def terms(self, inputs: Field) -> Iterator[Maps]:
         """Each laid out as the inputs are."""
-        known = _known(inputs).repeat_interleave(2, dim=2)
-        return (known * enlarged(term, stride, inputs.grid) for term, stride in self._terms(inputs))
+        known = _known(inputs)
+        for term, stride in self._terms(inputs, known):
+            yield known.repeat_interleave(2, dim=2) * enlarged(term, stride, inputs.grid)
 
     def sides(self, lat: Tensor) -> Tensor:
         """The sign of each input's turn, with the inputs on the third axis from the end."""
         return torch.where(self.mirrors[:, None, None], torch.tanh(lat / EQUATOR_DEGREES), 1)
 
-    def _terms(self, inputs: Field) -> Iterator[tuple[Maps, int]]:
+    def _terms(self, inputs: Field, known: Maps) -> Iterator[tuple[Maps, int]]:
         """Each on blocks of the stride that comes with it. The means at each scale come first."""
-        values, known = inputs.values.nan_to_num(), _known(inputs)
-        means = [(values, 1), *(gaussian_means(values, known, inputs.grid, km) for km in self.scales_km)]
+        values = inputs.values.nan_to_num()
+        means = [(values, 1), *gaussian_means(values, known, inputs.grid, self.scales_km)]
         yield from means
         for mean, stride in means[1:] if self.divergence else ():
             yield _divergent_less_rotational(mean, aspect(inputs.grid, stride)), stride
         broadest, stride = means[-1]
-        present = known.amax(dim=(3, 4), keepdim=True).repeat_interleave(2, dim=2)
         for lag in self.lags_s:
+            present = known.amax(dim=(3, 4), keepdim=True).repeat_interleave(2, dim=2)
             then = [time + lag for time in inputs.times]
             absent = 1 - at_times(present, inputs.times, then)
             yield at_times(broadest, inputs.times, then) + absent * broadest, stride
 
 
 def _known(inputs: Field) -> Maps:
-    return inputs.values[:, :, ::2].isfinite().to(inputs.dtype)
+    """Arithmetic on NaN is several times as quick as `isfinite`."""
+    return inputs.values.detach()[:, :, ::2].mul(0).add_(1).nan_to_num_(0)
 
 
 def _divergent_less_rotational(vectors: Maps, widths: Tensor) -> Maps:
     """Grad div + curl curl, per block squared. A product's errors are mostly rotational, and wind drift is not."""
     rim = pad(vectors.flatten(0, 1), (1, 1, 1, 1), mode="replicate").unflatten(0, vectors.shape[:2])
     widths = widths.to(vectors.dtype)
-    twice = 2 * vectors
-    straight = (rim[..., 1:-1, 2:] + rim[..., 1:-1, :-2] - twice) / widths**2
-    straight = straight - (rim[..., 2:, 1:-1] + rim[..., :-2, 1:-1] - twice)
-    across = (rim[..., 2:, 2:] + rim[..., :-2, :-2] - rim[..., 2:, :-2] - rim[..., :-2, 2:]) / (2 * widths)
-    east = straight[:, :, 0::2] + across[:, :, 1::2]
-    north = across[:, :, 0::2] - straight[:, :, 1::2]
-    return torch.stack([east, north], dim=3).flatten(2, 3)
+    along = widths**-2
+    sums = torch.add(rim[..., 1:-1, 2:], rim[..., 1:-1, :-2]).mul_(along).addcmul_(vectors, 2 - 2 * along)
+    sums.sub_(rim[..., 2:, 1:-1]).sub_(rim[..., :-2, 1:-1])
+    eastward = rim[..., 2:] - rim[..., :-2]
+    across = eastward[..., 2:, :] - eastward[..., :-2, :]
+    sums[:, :, 0::2].addcmul_(across[:, :, 1::2], 0.5 / widths)
+    sums[:, :, 1::2].neg_().addcmul_(across[:, :, 0::2], 0.5 / widths)
+    return sums

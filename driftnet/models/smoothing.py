@@ -1,14 +1,15 @@
 """Gaussian means of gridded fields, over a scale in kilometres."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate, pad
+from torch.nn.functional import avg_pool2d, interpolate
 
+from driftnet.dynamics.device import sent
 from driftnet.dynamics.field import Grid
 from driftnet.dynamics.sphere import METRES_PER_DEGREE
 
@@ -40,8 +41,8 @@ def pooled(maps: Maps, stride: int) -> Maps:
     """Means over blocks of nodes. Beyond the grid there are zeros."""
     if stride == 1:
         return maps
-    whole = pad(maps.flatten(0, 1), (0, -maps.shape[-1] % stride, 0, -maps.shape[-2] % stride))
-    return avg_pool2d(whole, stride).unflatten(0, maps.shape[:2])
+    sums = avg_pool2d(maps.flatten(0, 1), stride, ceil_mode=True, divisor_override=stride**2)
+    return sums.unflatten(0, maps.shape[:2])
 
 
 def enlarged(blocks: Maps, stride: int, grid: Grid) -> Maps:
@@ -60,27 +61,40 @@ def blurred(blocks: Maps, deviation: float, widths: Tensor) -> Maps:
     """By a Gaussian of so many rows, which is as wide on the ground as it is high."""
     radius = math.ceil(KERNEL_RADIUS * deviation)
     steps = torch.arange(-radius, radius + 1).to(widths).view(-1, 1, 1, 1, 1, 1)
-    for dim, size in ((-2, torch.ones_like(widths)), (-1, widths)):
+    for dim, size in ((-2, 1), (-1, widths)):
         taps = torch.softmax(-0.5 * (steps * size / deviation) ** 2, dim=0).to(blocks.dtype)
-        padded = pad(blocks, (radius, radius) if dim == -1 else (0, 0, radius, radius))
-        length, blocks = blocks.shape[dim], torch.zeros_like(blocks)
-        for start, tap in enumerate(taps):
-            blocks.addcmul_(padded.narrow(dim, start, length), tap)
+        given, length = blocks, blocks.shape[dim]
+        blocks = given * taps[radius]
+        for shift, tap in enumerate(taps[radius + 1 : radius + length], start=1):
+            blocks.narrow(dim, shift, length - shift).addcmul_(given.narrow(dim, 0, length - shift), tap)
+            blocks.narrow(dim, 0, length - shift).addcmul_(given.narrow(dim, shift, length - shift), tap)
     return blocks
 
 
-def gaussian_means(values: Maps, known: Maps, grid: Grid, km: float) -> tuple[Maps, int]:
-    """Over the known nodes, on blocks of the stride that comes with them. `values` are zero where unknown."""
-    nodes = nodes_in(km, grid.spacing)
-    stride = stride_for(nodes)
-    # Pooling and enlarging already smooth, with a variance of a quarter of a block squared.
-    deviation = math.sqrt((nodes / stride) ** 2 - (0.25 if stride > 1 else 0))
-    sums = blurred(torch.cat([pooled(values, stride), pooled(known, stride)], dim=2), deviation, aspect(grid, stride))
-    weights = sums[:, :, values.shape[2] :].clamp(min=MIN_KNOWN_SHARE)
-    return sums[:, :, : values.shape[2]] / weights.repeat_interleave(values.shape[2] // known.shape[2], dim=2), stride
+def gaussian_means(values: Maps, known: Maps, grid: Grid, scales_km: Sequence[float]) -> Iterator[tuple[Maps, int]]:
+    """Over the known nodes, at each of some scales, on blocks of the stride that comes with each.
+
+    `values` are zero where unknown.
+    """
+    by_stride = {1: torch.cat([values, known], dim=2)}
+    for km in scales_km:
+        nodes = nodes_in(km, grid.spacing)
+        stride = stride_for(nodes)
+        finer = max(each for each in by_stride if each <= stride)
+        blocks = by_stride[stride] = pooled(by_stride[finer], stride // finer)
+        # Pooling and enlarging already smooth, with a variance of a quarter of a block squared.
+        deviation = math.sqrt((nodes / stride) ** 2 - (0.25 if stride > 1 else 0))
+        sums, weights = blurred(blocks, deviation, aspect(grid, stride)).tensor_split([values.shape[2]], dim=2)
+        means = sums.unflatten(2, (known.shape[2], -1)) / weights.clamp(min=MIN_KNOWN_SHARE)[:, :, :, None]
+        yield means.flatten(2, 3), stride
 
 
 def at_times(maps: Maps, times: Sequence[float], wanted: Sequence[float]) -> Maps:
     """Linear in time. The first and last frames hold before and after them."""
-    weights = np.stack([np.interp(wanted, times, frame) for frame in np.eye(len(times))], axis=1)
-    return torch.einsum("wt,btcyx->bwcyx", maps.new_tensor(weights), maps)
+    places = np.interp(wanted, times, np.arange(len(times)))
+    early, late = (sent(each(places).tolist(), maps.device, torch.int64) for each in (np.floor, np.ceil))
+    values = maps.index_select(1, early)
+    if (places % 1).any():
+        weights = sent((places % 1).tolist(), maps.device, maps.dtype)[:, None, None, None]
+        values = values.lerp(maps.index_select(1, late), weights)
+    return values

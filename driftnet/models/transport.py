@@ -155,7 +155,7 @@ class Inversion(nn.Module):
     def _normal_equations(self, misfit: Misfit, tracer: int, grid: Grid) -> Maps:
         """On blocks: the diagonal of each node's 2 x 2 matrix, its other entry, and the right-hand side."""
         gradient, rate, known = misfit
-        broad_rate, stride = gaussian_means(known * rate, known, grid, self.scales_km[-1])
+        ((broad_rate, stride),) = gaussian_means(known * rate, known, grid, self.scales_km[-1:])
         rate = rate - self.heating[tracer].sigmoid() * enlarged(broad_rate, stride, grid)
         floor, growth, share = self.noise[tracer].exp().square()
         steepness = gradient[:, :, :1].square() + gradient[:, :, 1:].square()

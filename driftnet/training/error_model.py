@@ -69,7 +69,7 @@ def fit_error_model(
 
     windows = None
     if informed:
-        windows = InformedWindows.of(*known.fitting_errors(model, rng), task.interval, config.own_track, rng)
+        windows = InformedWindows.of(*known.fitting_errors(model), task.interval, config.own_track, rng)
     restraint = restraint_of(spread)
 
     def loss() -> Tensor:
@@ -84,12 +84,13 @@ def fit_error_model(
     _fitted(spread, loss, config.steps)
     for parameter in learning:
         parameter.requires_grad_(True)
-    calibrated, forecaster = validation.calibration(model, unseen, known)
+    some = validation.for_calibration()
+    calibrated, forecaster = some.calibration(model, unseen, known)
     model.spread = calibrated.spread = spread
     calibrate(calibrated, forecaster)
     if windows is not None and known.has_drifters:
-        informant = Informant(validation.track_errors(model, [known]), config.own_track)
-        calibrate_informed(model, validation.informed_calibration(known).informed(model, informant))
+        informant = Informant(some.track_errors(model, [known, validation]), config.own_track)
+        calibrate_informed(model, some.informed_calibration(known).informed(model, informant))
     _report(spread)
 
 

@@ -48,7 +48,7 @@ def test_a_mean_damps_a_wave_as_a_gaussian_of_so_many_kilometres(south, km):
     wavenumber = 1 / (1e3 * km)
     along = torch.cos(wavenumber * CELL_M * np.cos(np.deg2rad(south + 8)) * (nodes - 96))
     field = tensor_field(along.expand(1, 1, 192, 192), origin=(0, south), spacing=SPACING)
-    means = enlarged(*gaussian_means(field.values, torch.ones_like(field.values), field.grid, km), field.grid)
+    means = enlarged(*next(gaussian_means(field.values, torch.ones_like(field.values), field.grid, [km])), field.grid)
     assert means[0, 0, 0, 96, 96] == pytest.approx(np.exp(-0.5), abs=0.07)
 
 
