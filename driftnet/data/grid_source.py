@@ -1,5 +1,7 @@
 """A source on axes of longitude and latitude, served from an even lattice."""
 
+from itertools import pairwise
+
 import numpy as np
 import xarray as xr
 
@@ -73,9 +75,12 @@ class GridSource(Source):
         (lat,) = rows.runs()
         lons = columns.runs()
         time = slice(frames[0], frames[-1] + 1)
-        parts = [self.data.isel(time=time, lat=lat, lon=lon).compute().values() for lon in lons]
-        blocks = [np.stack([v.values for v in part], axis=1) for part in parts]
-        block = blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
+        edges = np.cumsum([0, *(lon.stop - lon.start for lon in lons)])
+        dtype = np.result_type(*self.data.dtypes.values())
+        block = np.empty((time.stop - time.start, len(self.data), lat.stop - lat.start, edges[-1]), dtype)
+        for lon, (left, right) in zip(lons, pairwise(edges), strict=True):
+            for channel, part in enumerate(self.data.isel(time=time, lat=lat, lon=lon).compute().values()):
+                block[:, channel, :, left:right] = part.values
         if len(frames) != len(block):
             block = block[frames - frames[0]]
         return block, rows.among([lat]), columns.among(lons)

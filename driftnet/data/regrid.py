@@ -30,17 +30,19 @@ class Brackets(NamedTuple):
         return cls(lower % count, upper % count, np.where(upper > lower, place - lower, 0), inside)
 
     def runs(self) -> list[slice]:
-        """The source nodes to read: one run, or two across the seam of a periodic axis."""
+        """The source nodes to read: one run or, across the seam of a periodic axis, those before and after it."""
         used = np.union1d(self.lower, self.upper)
         if used[-1] - used[0] < len(used) or (np.all(np.diff(self.lower) >= 0) and np.all(self.upper >= self.lower)):
             return [slice(used[0], used[-1] + 1)]
         cut = np.diff(used).argmax()
-        return [slice(used[0], used[cut] + 1), slice(used[cut + 1], used[-1] + 1)]
+        return [slice(used[cut + 1], used[-1] + 1), slice(used[0], used[cut] + 1)]
 
     def among(self, runs: list[slice]) -> "Brackets":
         """The same brackets, as indices into the nodes of `runs` laid end to end."""
         read = np.r_[tuple(runs)]
-        return self._replace(lower=np.searchsorted(read, self.lower), upper=np.searchsorted(read, self.upper))
+        place = np.empty(read.max() + 1, int)
+        place[read] = np.arange(len(read))
+        return self._replace(lower=place[self.lower], upper=place[self.upper])
 
     def apply(self, values: np.ndarray, axis: int) -> np.ndarray:
         if np.array_equal(self.upper, np.arange(values.shape[axis])) and not self.weight.any():

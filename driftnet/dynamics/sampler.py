@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
-from itertools import product
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import torch
@@ -65,6 +64,7 @@ class Sampler:
         scale = 2 / field.grid.extent
         self.scale = scale.to(self.values.dtype)
         self.offset = (-1 - field.grid.origin * scale).to(self.values.dtype)
+        self.frames: dict[int, Tensor] = {}
         self.blend: tuple[float, Tensor] | None = None
         self.spread_out: tuple[float, Tensor] | None = None
         """The last time that all particles shared, as one for each."""
@@ -100,8 +100,8 @@ class Sampler:
             return in_image(self.blend[1], unit)
         before = max(bisect_right(self.times, time) - 1, 0)
         if time <= self.times[before] or before == len(self.times) - 1:
-            return in_image(self._frames[before], unit)
-        early, late = self._frames[before : before + 2]
+            return in_image(self._frame(before), unit)
+        early, late = self._frame(before), self._frame(before + 1)
         weight = (time - self.times[before]) / (self.times[before + 1] - self.times[before])
         nodes = early.numel() // early.shape[1]
         particles = unit.numel() // 2
@@ -110,26 +110,23 @@ class Sampler:
         self.blend = time, torch.lerp(early, late, weight)
         return in_image(self.blend[1], unit)
 
-    def weighted(self, frames: slice = slice(None), rows: slice = slice(None)) -> Frames:
+    def weighted(self, frames: slice = slice(None)) -> Frames:
         """With zeros for NaN, and a last channel that is 1 where there is data."""
-        values = self.values[:, frames, :, rows]
+        values = self.values[:, frames]
         if self.dry is None:
             return values
-        wet = (~self.dry[:, frames, :, rows]).to(values.dtype)
-        return torch.cat([values.nan_to_num() * wet, wet], dim=2)
+        wet = (~self.dry[:, frames]).to(values.dtype)
+        return torch.cat([values.nan_to_num().mul_(wet), wet], dim=2)
 
-    @cached_property
-    def _frames(self) -> tuple[Tensor, ...]:
-        batch, count, channels, height, width = self.values.shape
-        if height * width <= CACHED_NODES or not self.values.is_cpu:
-            return self.weighted().unbind(1)
-        table = empty_table(self.values, batch, count, height, width, channels + (self.dry is not None))
-        some = max(CACHED_NODES // 2 // width, 1)
-        for frame, row in product(range(count), range(0, height, some)):
-            part = slice(frame, frame + 1), slice(row, row + some)
-            for channel, values in enumerate(self.weighted(*part).unbind(2)):
-                table[:, *part, :, channel] = values
-        return table.movedim(4, 2).unbind(1)
+    def _frame(self, index: int) -> Tensor:
+        """One of the `weighted` frames. Only its neighbours are kept, since a run goes through them in turn."""
+        if index not in self.frames:
+            self.frames = {other: frame for other, frame in self.frames.items() if abs(other - index) == 1}
+            frame = self.weighted(slice(index, index + 1))[:, 0]
+            if frame.is_cpu and frame[0, 0].numel() > CACHED_NODES:
+                frame = empty_table(frame, *frame.movedim(1, 3).shape).movedim(3, 1).copy_(frame)
+            self.frames[index] = frame
+        return self.frames[index]
 
     @cached_property
     def _own_clocks(self) -> Mosaic | Volume:

@@ -17,6 +17,8 @@ from driftnet.io.memo import MAX_BYTES
 
 # A step's arrays stay in the processor's cache up to about this many particles.
 GROUP_PARTICLES = 65_536
+# Particles that are scattered over so many nodes each read their own, and those stay in it for only so many.
+SCATTERED_GROUP_PARTICLES, SCATTERED_NODES = 16_384, 1_000_000
 # A GPU needs this many to be kept busy.
 GPU_GROUP_PARTICLES = 4_000_000
 # Costs are in usual loads. These are of starting a group, and of one step of one particle.
@@ -70,7 +72,6 @@ def groups(forcing: Forcing, afloat: Particles, run: RunConfig, leg_s: float) ->
     lat = afloat.lat
     seconds = (afloat.time - afloat.time.min()) / SECOND
     leg_s = min(leg_s, abs(run.schedule.duration))
-    most = GROUP_PARTICLES if forcing.model.device.type == "cpu" else GPU_GROUP_PARTICLES
     limit = load_budget(forcing)
 
     def cost(group: np.ndarray) -> float:
@@ -84,8 +85,15 @@ def groups(forcing: Forcing, afloat: Particles, run: RunConfig, leg_s: float) ->
 
     places = np.stack([seconds, lon, lat])
     for group in split_while_cheaper(np.arange(len(lon)), places, cost):
-        for part in halve_down_to(most, group, places, cost):
+        for part in halve_down_to(_max_particles(forcing, lon[group], lat[group]), group, places, cost):
             yield part[np.lexsort([lat[part], seconds[part]])]
+
+
+def _max_particles(forcing: Forcing, lon: np.ndarray, lat: np.ndarray) -> int:
+    if forcing.model.device.type != "cpu":
+        return GPU_GROUP_PARTICLES
+    nodes = sum(forcing.nodes_within(part, Box.around(lon, lat)) for part in forcing.parts)
+    return SCATTERED_GROUP_PARTICLES if nodes > max(SCATTERED_NODES, len(lon)) else GROUP_PARTICLES
 
 
 def _steps(forcing: Forcing, run: RunConfig, box: Box, seconds: float) -> float:

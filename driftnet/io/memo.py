@@ -31,12 +31,18 @@ def is_remembering() -> bool:
     return _KEPT.get() is not None
 
 
-def remembered(key: Hashable, make: Callable[[], T], size: float) -> T:
-    """What `make` gives, or gave for that key. It takes about `size` bytes, and nobody may change it."""
+def remembered(key: Hashable, make: Callable[[], T], size: float, wait: Callable[[], Any] | None = None) -> T:
+    """What `make` gives, or gave for that key. It takes about `size` bytes, and nobody may change it.
+
+    If `make` would have to `wait` for its turn, another thread may have made the same by then.
+    """
     if (kept := _KEPT.get()) is None or size > MAX_BYTES / 2:
         return make()
     with _LOCK:
         entry = kept.get(key)
+    if entry is None and wait is not None:
+        wait()
+        return remembered(key, make, size)
     if entry is None:
         entry = make(), size
         with _LOCK:

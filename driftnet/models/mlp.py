@@ -1,15 +1,23 @@
 """The data-fusion paper's network: one multilayer perceptron for each component of drift."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, pad
+from torch.nn.utils import fuse_linear_bn_eval
 
+from driftnet.dynamics.field import AnyField
+from driftnet.dynamics.flow import Flow
 from driftnet.dynamics.sphere import Pairs, wrap
 from driftnet.models.base import DataSpec
-from driftnet.models.points import Features, Inputs, Known, PointModel
+from driftnet.models.points import Features, Inputs, Known, PointFlow, PointModel
+
+# On one thread, torch gives a 1 x 1 convolution to its quick library only if it has so many images.
+IMAGES = 16
 
 
 class MLP(PointModel):
@@ -71,10 +79,33 @@ class MLP(PointModel):
     def velocity(self, inputs: Inputs, position: Pairs, drifter_type: str | None, known: Known | None = None) -> Pairs:
         return self(self.columns(inputs, position, drifter_type)).unflatten(0, (len(inputs), -1)).mT.to(inputs.dtype)
 
+    def flow(self, fields: Mapping[str, AnyField]) -> Flow:
+        if self.training or torch.is_grad_enabled():
+            return super().flow(fields)
+        frozen = deepcopy(self)
+        frozen.components = nn.ModuleList(map(FrozenPerceptron, self.components))
+        return PointFlow(frozen, fields)
+
     def top_speed(self, speeds: Float[Tensor, " predictor"]) -> float:
         deviation = self.deviation.cpu()
         extreme = (speeds / deviation[: 2 * len(speeds) : 2]).max()
         return float(extreme.clamp(min=5) * deviation[-2:].max() + self.mean[-2:].cpu().norm())
+
+
+class FrozenPerceptron(nn.Module):
+    """A trained one for forecasts. As convolutions with the batch norms folded in, it is three times as quick."""
+
+    def __init__(self, layers: Any) -> None:
+        super().__init__()
+        self.hidden: Any = nn.ModuleList(map(fuse_linear_bn_eval, layers[:-1:3], layers[1::3]))
+        self.last = layers[-1]
+
+    def forward(self, features: Features) -> Float[Tensor, "sample 1"]:
+        maps = pad(features, (0, 0, 0, -len(features) % IMAGES)).contiguous()
+        maps = maps.view(IMAGES, -1, 1, maps.shape[1]).movedim(3, 1)
+        for layer in self.hidden:
+            maps = conv2d(maps, layer.weight[..., None, None], layer.bias).relu_()
+        return self.last(maps.movedim(1, 3).flatten(0, 2))[: len(features)]
 
 
 def _perceptron(features: int, width: int, depth: int) -> nn.Sequential:

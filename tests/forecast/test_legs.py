@@ -1,5 +1,6 @@
 """A run goes once through time in legs, and no grouping changes a member."""
 
+import threading
 from collections import Counter
 
 import numpy as np
@@ -10,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftnet import open_fields, simulate
+from driftnet.cluster import parallel_map
 from driftnet.forecast import engine, field_windows, grouping
 from driftnet.io.fields import chunks, containers
-from driftnet.io.memo import remembering
+from driftnet.io.memo import remembered, remembering
 
 START = pd.Timestamp("2020-01-01")
 
@@ -111,7 +113,9 @@ def test_reading_in_chunks_gives_what_was_asked_for(data):
     key = tuple(data.draw(st.integers(-size, size - 1) | st.slices(size)) for size in values.shape)
     with remembering(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(chunks, "MIN_TILE_VALUES", data.draw(st.integers(1, 60)))
-        found = chunks.read_in_chunks(values.__getitem__, key, values.shape, shape, values.dtype, "values")
+        found = chunks.read_in_chunks(
+            values.__getitem__, key, values.shape, shape, values.dtype, "values", lambda: None
+        )
     np.testing.assert_array_equal(found, values[key], strict=True)
 
 
@@ -122,3 +126,19 @@ def test_the_seam_of_a_global_grid_keeps_clear_of_the_particles(lon):
 
     seam = grouping.middle_longitude(Global(), np.array(lon)) + 180
     assert np.abs((np.array(lon) - seam + 180) % 360 - 180).min() > 30
+
+
+def test_threads_that_wait_for_a_file_do_not_unpack_a_chunk_again():
+    lock, both, made = threading.Lock(), threading.Barrier(2), []
+
+    def wait():
+        both.wait(10)
+        lock.acquire()
+
+    def read(_):
+        value = remembered("chunk", lambda: made.append(1) or len(made), 1, wait)
+        lock.release()
+        return value
+
+    with remembering():
+        assert list(parallel_map(read, range(2), threads=2)) == [1, 1]

@@ -22,8 +22,12 @@ def read_in_chunks(
     chunks: tuple[int, ...],
     dtype: np.dtype,
     name: Hashable,
+    wait: Callable[[], object],
 ) -> np.ndarray:
-    """`read(key)`, for a variable that `name` tells from all others. The result must not be changed."""
+    """`read(key)`, for a variable that `name` tells from all others. The result must not be changed.
+
+    `wait` returns once `read` can begin.
+    """
     tile = _enlarged(chunks, shape)
     size = math.prod(tile) * dtype.itemsize
     if not is_remembering() or len(key) != len(shape) or size > MAX_BYTES / 8:
@@ -36,7 +40,7 @@ def read_in_chunks(
     firsts = (range(span.start // side * side, span.stop, side) for span, side in zip(wanted, tile, strict=True))
     for corner in product(*firsts):
         whole = tuple(slice(first, first + side) for first, side in zip(corner, tile, strict=True))
-        block = remembered((name, corner), partial(read, whole), size)
+        block = remembered((name, corner), partial(read, whole), size, wait)
         shared = [range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(wanted, whole, strict=True)]
         values[_relative(shared, [span.start for span in wanted])] = block[_relative(shared, list(corner))]
     return values.reshape([len(span) for span in spans if isinstance(span, range)])

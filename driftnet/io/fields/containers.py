@@ -5,8 +5,8 @@ NetCDF goes straight through netCDF4, which opens a file several times quicker t
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,11 @@ from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 from driftnet.errors import InputError
 from driftnet.io.fields.chunks import Key, read_in_chunks
 from driftnet.io.fields.damage import check_length, why_unreadable
+from driftnet.io.memo import remembered
 
 # No position, time or field is this large, and most fill values for floats are larger.
 HUGE = 1e19
+HEADER_BYTES = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,8 @@ class VariableHeader:
     shape: tuple[int, ...]
     dtype: np.dtype
     attrs: Mapping[str, Any]
+    chunks: tuple[int, ...] | None = None
+    """The shape of those in which it is compressed, in a file or a store."""
 
     def text(self, attribute: str) -> str:
         return str(self.attrs.get(attribute, "")).strip()
@@ -72,20 +76,33 @@ class Container(ABC):
     def values(self, name: str, key: Key = ()) -> np.ndarray:
         """A fresh array of unpacked floats, with NaN for what is missing."""
         header = self.header(name)
-        if len(key) < 2 or (chunks := self._chunks(name)) is None:
+        if len(key) < 2 or (chunks := header.chunks) is None:
             return unpack(self.stored(name, key), header.attrs)
-        stored = read_in_chunks(partial(self.stored, name), key, header.shape, chunks, header.dtype, (self.label, name))
+        read = partial(self.stored, name)
+        stored = read_in_chunks(read, key, header.shape, chunks, header.dtype, (self.label, name), self.wait_for_turn)
         return unpack(stored, header.attrs)
 
-    def _chunks(self, name: str) -> tuple[int, ...] | None:
-        """The shape of those in which a variable is compressed, if its `label` names a file or a store."""
+    def wait_for_turn(self) -> object:
+        """Return once no other thread keeps this one from reading."""
         return None
 
 
 class NetCDF(Container):
-    def __init__(self, path: str, file: netCDF4.Dataset) -> None:
-        self.label, self._file = path, file
+    """It opens its file only for what a run has not kept, since that takes longer than copying a chunk."""
+
+    def __init__(self, path: str, closing: ExitStack) -> None:
+        self.label, self._closing = path, closing
+
+    @cached_property
+    def _file(self) -> netCDF4.Dataset:
+        # The NetCDF library is not thread-safe, and xarray may be writing with it in another thread.
+        self._closing.enter_context(NETCDF4_PYTHON_LOCK)
+        try:
+            file = self._closing.enter_context(netCDF4.Dataset(self.label))
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(f"{self.label}: {why_unreadable(Path(self.label), error)}") from error
         file.set_auto_maskandscale(False)
+        return file
 
     @cached_property
     def attrs(self) -> Mapping[str, Any]:
@@ -95,14 +112,20 @@ class NetCDF(Container):
     def names(self) -> list[str]:
         return list(self._file.variables)
 
+    def wait_for_turn(self) -> object:
+        return self._file
+
+    def check_length(self) -> None:
+        check_length(Path(self.label), self._file)
+
     def _header(self, name: str) -> VariableHeader:
+        return remembered((self.label, name, "header"), partial(self._read_header, name), HEADER_BYTES)
+
+    def _read_header(self, name: str) -> VariableHeader:
         variable = self._file.variables[name]
         dtype = variable.dtype if isinstance(variable.dtype, np.dtype) else np.dtype(object)
-        return VariableHeader(name, variable.dimensions, variable.shape, dtype, _tidy(variable.__dict__))
-
-    def _chunks(self, name: str) -> tuple[int, ...] | None:
-        variable = self._file.variables[name]
-        return tuple(map(int, variable.chunking())) if any((variable.filters() or {}).values()) else None
+        chunks = tuple(map(int, variable.chunking())) if any((variable.filters() or {}).values()) else None
+        return VariableHeader(name, variable.dimensions, variable.shape, dtype, _tidy(variable.__dict__), chunks)
 
     def stored(self, name: str, key: Key = ()) -> np.ndarray:
         try:
@@ -154,8 +177,8 @@ class DatasetContainer(Container):
 
 
 class ZarrStore(DatasetContainer):
-    def _chunks(self, name: str) -> tuple[int, ...] | None:
-        return self.dataset.variables[name].encoding.get("chunks")
+    def _header(self, name: str) -> VariableHeader:
+        return replace(super()._header(name), chunks=self.dataset.variables[name].encoding.get("chunks"))
 
 
 Origin = str | Container
@@ -171,16 +194,11 @@ def opened(origin: Origin, verify: bool = False) -> Iterator[Container]:
     elif Path(origin).is_dir():
         yield open_store(origin)
     else:
-        # The NetCDF library is not thread-safe, and xarray may be writing with it in another thread.
-        with NETCDF4_PYTHON_LOCK:
-            try:
-                file = netCDF4.Dataset(origin)
-            except (OSError, RuntimeError, ValueError) as error:
-                raise InputError(f"{origin}: {why_unreadable(Path(origin), error)}") from error
-            with file:
-                if verify:
-                    check_length(Path(origin), file)
-                yield NetCDF(origin, file)
+        with ExitStack() as closing:
+            container = NetCDF(origin, closing)
+            if verify:
+                container.check_length()
+            yield container
 
 
 def open_store(path: str) -> DatasetContainer:
@@ -192,21 +210,19 @@ def open_store(path: str) -> DatasetContainer:
 
 
 def unpack(stored: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
-    """Apply CF packing and missing values. float32 stays float32; all else becomes float64."""
-    if stored.dtype == np.int16 and stored.ndim >= 3 and stored.size > 2**18:
-        # Looking up each value is several times quicker than the passes below.
-        every = np.arange(2**16, dtype=np.uint16).view(np.int16)
-        return unpack(every[None, None], attrs)[0, 0][stored.view(np.uint16)]
+    """Apply CF packing and missing values. The result is float32 where that loses nothing, and else float64."""
     missing = _missing(stored, attrs)
     if stored.dtype.kind == "i" and str(attrs.get("_unsigned")).lower() == "true":
         stored = stored.astype(f"u{stored.dtype.itemsize}")
-    single = stored.dtype.kind == "f" and stored.dtype.itemsize <= 4
-    values: np.ndarray = np.array(stored, dtype=np.float32 if single else np.float64)
-    values[missing] = np.nan
-    if "scale_factor" in attrs:
-        values *= _numbers(attrs["scale_factor"])[0]
-    if "add_offset" in attrs:
-        values += _numbers(attrs["add_offset"])[0]
+    scale = (_numbers(attrs.get("scale_factor", 1)) or [1.0])[0]
+    offset = (_numbers(attrs.get("add_offset", 0)) or [0.0])[0]
+    is_packed_map = stored.dtype.itemsize <= 2 and stored.ndim >= 3 and not offset
+    values = np.empty(stored.shape, np.float32 if stored.dtype.char in "ef" or is_packed_map else np.float64)
+    with np.errstate(over="ignore"):
+        np.multiply(stored, scale, out=values)
+    np.copyto(values, np.nan, where=missing)
+    if offset:
+        values += offset
     return values
 
 
