@@ -1,8 +1,8 @@
 import pytest
 import torch
-from tests.oceans import tensor_field
 
 from driftnet.models.mlp import MLP
+from tests.oceans import tensor_field
 
 
 @pytest.mark.parametrize(("particles", "depth"), [(1, 4), (16, 1), (1003, 4)])
