@@ -186,7 +186,7 @@ def score(
             save(reliability(leads, title), folder / "reliability.png")
         paired = test.ensemble_baseline and scored
         write_tracks(with_energy_scores(tested.tracks, scored) if paired else tested.tracks, results, folder)
-        tested.write(folder, title)
+        tested.write(folder, f"{about['experiment']}\n{results.caption}")
         save(track_map(tested.tracks, mask_source(test.sources.values()), title), folder / "tracks.png")
         save(separation_by_lead(tested.tracks, title), folder / "separation.png")
         results.write(folder)
