@@ -12,9 +12,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
+import torch
 
 from driftnet.data.lattice import Axis, Lattice
 from driftnet.data.loads import Load, Window
@@ -23,6 +25,8 @@ from driftnet.data.tensors import to_field, to_grid
 from driftnet.data.times import SECOND
 from driftnet.dynamics.field import AnyField
 from driftnet.forecast.forcing import Forcing
+from driftnet.forecast.threads import side_by_side
+from driftnet.progress import progress
 
 # A larger region would not fit in memory, a block of frames at a time.
 MAX_NODES = 500_000
@@ -61,6 +65,7 @@ def with_encodings(forcing: Forcing, lon: np.ndarray, lat: np.ndarray, early: np
     whole = len(encodings.missing(early, late)) * encodings.block_frames * encodings.lattice.count
     fits = encodings.lattice.count <= MAX_NODES and 2 * BYTES_A_NODE * whole < shutil.disk_usage(folder).free
     if fits and whole < RUNS * alone:
+        encodings.encode(encodings.missing(early, late))
         return EncodedForcing(model, forcing.sources, forcing.geography, encodings)
     return forcing
 
@@ -71,7 +76,7 @@ class EncodedForcing(Forcing):
 
     encodings: "Encodings"
 
-    is_thread_safe = False
+    runs_network = False
     halo = 1
     lookback = 0.0
 
@@ -94,18 +99,20 @@ class Encodings:
         self.lattice = forcing.base.lattice.respaced(model.spacing)
         self.block_frames = max(MIN_BLOCK_FRAMES, math.ceil((model.lookback + model.lookahead) / self.clock.step_s))
         self.blocks: set[int] = set()
+        self.lock = Lock()
         self.lattices: dict[str, Lattice] = {}
 
     def missing(self, early: np.ndarray, late: np.ndarray) -> set[int]:
-        ends = np.searchsorted(self.clock.knots, [early, late]) // self.block_frames
+        """The blocks that runs between those times need, and that are not yet encoded."""
+        ends = np.searchsorted(self.clock.knots, [early, late]).clip(max=len(self.clock.knots) - 1) // self.block_frames
         return {block for first, last in np.unique(ends, axis=1).T for block in range(first, last + 1)} - self.blocks
 
     def within(self, window: Window) -> dict[str, AnyField]:
         knots, size = self.clock.around(*window.span), self.block_frames
         blocks = range(knots.start // size, (knots.stop - 1) // size + 1)
-        for block in blocks:
-            if block not in self.blocks:
-                self._encode(block)
+        # A group's window may span days between its runs.
+        with self.lock:
+            self.blocks.update(map(self._encode, set(blocks) - self.blocks))
         fields: dict[str, AnyField] = {}
         for name, whole in self.lattices.items():
             whole = whole.near(window.box.centre)
@@ -118,7 +125,12 @@ class Encodings:
             fields[name] = field.to(window.device)
         return fields
 
-    def _encode(self, block: int) -> None:
+    def encode(self, blocks: set[int]) -> None:
+        with side_by_side(self._encode, sorted(blocks), shared=self.forcing.model.device.type == "cpu") as encoded:
+            self.blocks.update(progress(encoded, "Encoding the fields", len(blocks)))
+
+    @torch.inference_mode()
+    def _encode(self, block: int) -> int:
         forcing, knots = self.forcing, self.clock.knots[block * self.block_frames :][: self.block_frames]
         model = forcing.model
         box = forcing.domain
@@ -127,7 +139,7 @@ class Encodings:
             origin = field.grid.origin[0, :, 0].cpu().numpy() + np.array([box.centre, 0.0])
             self.lattices[name] = Lattice(*map(Axis, origin.tolist(), field.grid.spacing, field.grid.size))
             np.save(self._file(name, block), field.values[0].cpu().numpy())
-        self.blocks.add(block)
+        return block
 
     def _file(self, name: str, block: int) -> Path:
         return self.folder / f"{name} {block}.npy"

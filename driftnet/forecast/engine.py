@@ -8,9 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import torch
 
-from driftnet.cluster import parallel_map
 from driftnet.data.times import SECOND, as_timedelta
 from driftnet.dynamics.coast import Status
 from driftnet.dynamics.sphere import wrap
@@ -21,16 +19,15 @@ from driftnet.forecast.forcing import Forcing
 from driftnet.forecast.grouping import cohorts, groups, leg_seconds, middle_longitude
 from driftnet.forecast.legs import Leg, LegOutcome, drift_leg
 from driftnet.forecast.particles import Outcome, Particles, RunConfig, member_keys
+from driftnet.forecast.threads import side_by_side
 from driftnet.io.memo import remembering
 from driftnet.io.spill import records_array, records_at_once
 from driftnet.progress import progress
 
-# Smaller groups spend their time in Python, which runs one thread at a time. Each thread holds a load of its own.
-SIDE_BY_SIDE_PARTICLES, MAX_THREADS = 4000, 4
+# Smaller groups spend their time in Python, which runs one thread at a time.
+SIDE_BY_SIDE_PARTICLES = 4000
 # With fewer, torch shares out only the lightest operations of a step, which costs more than it saves.
 SHARED_STEP_PARTICLES = 16_384
-# With more, a model's own arithmetic is worth sharing out.
-NETWORK_WEIGHTS = 10_000
 
 
 def drift(forcing: Forcing, particles: Particles, run: RunConfig) -> Outcome:
@@ -101,21 +98,15 @@ def _take_legs(
 
 @contextmanager
 def _side_by_side(forcing: Forcing, run: RunConfig, legs: list[Leg], show: bool) -> Iterator[Iterator[LegOutcome]]:
-    """Gives their outcomes in turn. Whole groups share a CPU's cores better than the operations of a step do."""
-    cores = torch.get_num_threads()
+    """Gives their outcomes in turn."""
     particles = sum(len(leg.particles.lon) for leg in legs) / len(legs)
-    is_shared = forcing.model.device.type == "cpu" and forcing.is_thread_safe and particles >= SIDE_BY_SIDE_PARTICLES
-    threads = min(cores, len(legs), MAX_THREADS) if is_shared else 1
-    weights = sum(each.numel() for each in forcing.model.parameters())
-    is_network = forcing.model.spacing is not None or weights > NETWORK_WEIGHTS
-    is_light = particles < SHARED_STEP_PARTICLES and not is_network and run.kernels is None
-    outcomes = parallel_map(partial(drift_leg, forcing, run, show=show and len(legs) == 1), legs, threads)
-    torch.set_num_threads(1 if is_light else cores // threads)
-    try:
+    with side_by_side(
+        partial(drift_leg, forcing, run, show=show and len(legs) == 1),
+        legs,
+        shared=forcing.model.device.type == "cpu" and particles >= SIDE_BY_SIDE_PARTICLES,
+        light=particles < SHARED_STEP_PARTICLES and not forcing.runs_network and run.kernels is None,
+    ) as outcomes:
         yield progress(outcomes, "Drifting", len(legs)) if show and len(legs) > 1 else outcomes
-    finally:
-        outcomes.close()
-        torch.set_num_threads(cores)
 
 
 def _planned(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -30,6 +30,8 @@ Fields: TypeAlias = xr.Dataset | Sequence[Any] | Mapping[str, Any] | str | os.Pa
 
 # A start on the last node is inside, whatever rounding did to either.
 EDGE_DEGREES = 1e-9
+# With more, a model's own arithmetic is worth sharing among cores.
+NETWORK_WEIGHTS = 10_000
 
 
 def sources_of(fields: Fields, wanted: Sequence[str] = ()) -> list[Source]:
@@ -100,8 +102,6 @@ class Forcing:
     model: VelocityModel
     sources: Mapping[str, Source]
     geography: Geography
-
-    is_thread_safe: ClassVar[bool] = True
 
     @classmethod
     def of(cls, model: VelocityModel, sources: Sequence[Source]) -> "Forcing":
@@ -180,6 +180,10 @@ class Forcing:
     def lookback(self) -> float:
         """Seconds before the particles' time that a load must have."""
         return self.model.lookback
+
+    @property
+    def runs_network(self) -> bool:
+        return self.model.spacing is not None or sum(each.numel() for each in self.model.parameters()) > NETWORK_WEIGHTS
 
     def loads(self, window: Window) -> dict[Source, Load]:
         return {source: self.load(source, window) for source in self.sources.values()}
