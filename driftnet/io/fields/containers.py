@@ -49,6 +49,7 @@ class Container(ABC):
     """Named arrays with attributes. `label` names the container in messages."""
 
     label: str
+    _headers: dict[str, VariableHeader] | None = None
 
     @property
     @abstractmethod
@@ -65,13 +66,16 @@ class Container(ABC):
     def stored(self, name: str, key: Key = ()) -> np.ndarray:
         """Values as they are stored."""
 
-    @cached_property
+    @property
     def headers(self) -> dict[str, VariableHeader]:
-        return {name: self._header(name) for name in self.names}
+        # In Python 3.11 a cached_property would hold a lock of the whole class while it waits for the file's.
+        if self._headers is None:
+            self._headers = {name: self._header(name) for name in self.names}
+        return self._headers
 
     def header(self, name: str) -> VariableHeader:
         """One header, without the cost of reading all the others."""
-        return self.headers[name] if "headers" in vars(self) else self._header(name)
+        return self._header(name) if self._headers is None else self._headers[name]
 
     def values(self, name: str, key: Key = ()) -> np.ndarray:
         """A fresh array of unpacked floats, with NaN for what is missing."""
@@ -92,6 +96,7 @@ class NetCDF(Container):
 
     def __init__(self, path: str, closing: ExitStack) -> None:
         self.label, self._closing = path, closing
+        self._attrs: Mapping[str, Any] | None = None
 
     @cached_property
     def _file(self) -> netCDF4.Dataset:
@@ -104,9 +109,11 @@ class NetCDF(Container):
         file.set_auto_maskandscale(False)
         return file
 
-    @cached_property
+    @property
     def attrs(self) -> Mapping[str, Any]:
-        return _tidy(self._file.__dict__)
+        if self._attrs is None:
+            self._attrs = _tidy(self._file.__dict__)
+        return self._attrs
 
     @property
     def names(self) -> list[str]:
@@ -214,8 +221,7 @@ def unpack(stored: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
     missing = _missing(stored, attrs)
     if stored.dtype.kind == "i" and str(attrs.get("_unsigned")).lower() == "true":
         stored = stored.astype(f"u{stored.dtype.itemsize}")
-    scale = (_numbers(attrs.get("scale_factor", 1)) or [1.0])[0]
-    offset = (_numbers(attrs.get("add_offset", 0)) or [0.0])[0]
+    scale, offset = _numbers(attrs.get("scale_factor", 1))[0], _numbers(attrs.get("add_offset", 0))[0]
     is_packed_map = stored.dtype.itemsize <= 2 and stored.ndim >= 3 and not offset
     values = np.empty(stored.shape, np.float32 if stored.dtype.char in "ef" or is_packed_map else np.float64)
     with np.errstate(over="ignore"):
